@@ -1,0 +1,3 @@
+from cbsqa.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The expression language: typed tree, parser and printer."""

@@ -1,0 +1,1 @@
+"""The search page, the widget, the JSON API and the MCP server."""
