@@ -1,0 +1,1 @@
+"""Table metadata as an RDF graph, in a versioned index folder."""

@@ -1,0 +1,104 @@
+"""The stored graph: SPARQL expansion of a table into its legal measures and members, queries and export."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import pyoxigraph as ox
+
+from cbsqa.errors import ExpressionError, IndexUnusableError, InputError
+from cbsqa.kg_builder.thesaurus import Concept
+from cbsqa.kg_builder.triples import GraphWriter
+from cbsqa.kg_builder.vocabulary import PATH_SEPARATOR, PREFIXES, resource
+from cbsqa.sources.tables import Dimension, DimensionKind, Measure, Member, Table, TableInfo
+from cbsqa.text import Language
+
+CACHED_TABLES = 1024
+
+# LATERAL makes the store look up each node's own triples instead of scanning a predicate.
+_DETAILS = """
+    ?node dct:identifier ?code ; dct:title ?title .
+    LATERAL { OPTIONAL { ?node dct:description ?description } }
+    LATERAL { OPTIONAL { ?node skos:broader ?group . ?group cbsqa:path ?path } }
+"""
+_TABLE_IDS = "SELECT ?id { ?table a qb:DataSet ; dct:identifier ?id }"
+_INFO = """SELECT ?title ?language ?modified ?status ?description {
+    %(table)s dct:title ?title ; dct:language ?language ; dct:modified ?modified ; cbsqa:status ?status .
+    OPTIONAL { %(table)s dct:description ?description } }"""
+_MEASURES = f"""SELECT ?code ?title ?description ?path ?unit {{
+    %(structure)s qb:component ?component . ?component qb:measure ?node ; qb:order ?order . {_DETAILS}
+    LATERAL {{ OPTIONAL {{ ?node cbsqa:unit ?unit }} }} }} ORDER BY ?order"""
+_DIMENSIONS = """SELECT ?code ?title ?kind ?codes {
+    %(structure)s qb:component ?component . ?component qb:dimension ?node ; qb:order ?order .
+    ?node dct:identifier ?code ; dct:title ?title ; cbsqa:kind ?kind ; qb:codeList ?codes } ORDER BY ?order"""
+_MEMBERS = f"""SELECT ?code ?title ?description ?path ?status {{
+    ?node skos:inScheme %(codes)s ; cbsqa:position ?order . {_DETAILS}
+    LATERAL {{ OPTIONAL {{ ?node cbsqa:status ?status }} }} }} ORDER BY ?order"""
+_SPARQL_TEXT = re.compile(r'"""(?:[^"\\]|\\.|"(?!""))*"""|"(?:[^"\\\n]|\\.)*"|\'(?:[^\'\\\n]|\\.)*\'|<[^\s<>]*>|#.*')
+
+
+def write_graph(folder: Path, tables: Iterable[Table], concepts: Sequence[Concept]) -> None:
+    store = ox.Store(folder)
+    store.bulk_extend(GraphWriter(concepts).quads(tables))
+    store.optimize()
+    store.flush()
+
+
+def _path(text: str) -> tuple[str, ...]:
+    return tuple(text.split(PATH_SEPARATOR)) if text else ()
+
+
+class KnowledgeGraph:
+    def __init__(self, folder: Path) -> None:
+        self._store = ox.Store.read_only(str(folder))
+        self._ids = {row[0].lower(): row[0] for row in self._rows(_TABLE_IDS)}
+        self._expand = lru_cache(CACHED_TABLES)(self._read_table)
+        self._dimension = lru_cache(CACHED_TABLES)(self._read_dimension)
+
+    @property
+    def table_ids(self) -> list[str]:
+        return sorted(self._ids.values())
+
+    def table(self, identifier: str) -> Table:
+        if identifier.lower() not in self._ids:
+            raise ExpressionError(f"Unknown table {identifier[:40]!r}: it is not in this index")
+        return self._expand(self._ids[identifier.lower()])
+
+    def query(self, sparql: str) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
+        """Run a user's read-only query, with the graph's prefixes declared."""
+        if re.search(r"(?i)(?<![\w?$:])SERVICE(?![\w:])", _SPARQL_TEXT.sub(" ", sparql)):
+            raise InputError("SERVICE is not supported: a query reads the local graph only")
+        try:
+            return self._store.query(sparql, prefixes=PREFIXES)
+        except SyntaxError as error:
+            raise InputError(f"Not a SPARQL query (updates are not allowed): {str(error)[:200]}") from error
+
+    def export_turtle(self, output: BinaryIO) -> None:
+        self._store.dump(output, ox.RdfFormat.TURTLE, from_graph=ox.DefaultGraph(), prefixes=PREFIXES)
+
+    def _rows(self, query: str, **nodes: ox.NamedNode) -> list[list[str]]:
+        try:
+            solutions = cast(ox.QuerySolutions, self._store.query(query % nodes, prefixes=PREFIXES))
+            # Through CSV, since building a Python object per term takes longer than the query.
+            text = (solutions.serialize(format=ox.QueryResultsFormat.CSV) or b"").decode()
+        except (OSError, RuntimeError) as error:
+            raise IndexUnusableError(f"The index's graph is damaged; build it again ({error})") from error
+        return list(csv.reader(io.StringIO(text)))[1:]
+
+    def _read_table(self, identifier: str) -> Table:
+        nodes = {"table": resource("table", identifier), "structure": resource("structure", identifier)}
+        title, language, modified, status, description = self._rows(_INFO, **nodes)[0]
+        return Table(
+            TableInfo(identifier, title, cast(Language, language), modified, status == "discontinued", description),
+            tuple(Measure(c, t, d, _path(path), unit) for c, t, d, path, unit in self._rows(_MEASURES, **nodes)),
+            tuple(self._dimension(*row) for row in self._rows(_DIMENSIONS, **nodes)),
+        )
+
+    def _read_dimension(self, code: str, title: str, kind: str, codes: str) -> Dimension:
+        rows = self._rows(_MEMBERS, codes=ox.NamedNode(codes))
+        members = tuple(Member(c, t, d, _path(path), status) for c, t, d, path, status in rows)
+        return Dimension(code, title, cast(DimensionKind, kind), members)

@@ -1,0 +1,195 @@
+"""Builds the search structures from tables and thesaurus concepts."""
+
+import logging
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import bm25s
+import faiss
+import numpy as np
+
+from cbsqa.kg_builder.thesaurus import Concept, Phrase
+from cbsqa.progress import Progress
+from cbsqa.retrieval.encoder import Encoder, Floats
+from cbsqa.retrieval.labels import searchable_members, table_note, wording_of
+from cbsqa.retrieval.lexicon import Lexicon
+from cbsqa.retrieval.search_index import FIELDS, NO_TERM, Array, Arrays, Names, SearchIndex
+from cbsqa.retrieval.words import content_words, stem
+from cbsqa.sources.defaults import default_member
+from cbsqa.sources.periods import GRAINS, YEAR_PATTERN, Period
+from cbsqa.sources.regions import LEVELS
+from cbsqa.sources.tables import Table
+from cbsqa.text import LANGUAGES, Language
+
+logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG.
+
+_BM25_REPEATS = {"title": 5, "note": 1, "measures": 2, "members": 1, "dimensions": 1, "regions": 0}
+
+
+def _ragged(rows: Sequence[Iterable[int]]) -> tuple[Array, Array]:
+    lists = [list(row) for row in rows]
+    return np.cumsum([0, *map(len, lists)]), np.fromiter(chain.from_iterable(lists), np.int32)
+
+
+def _inverted(rows: Iterable[Iterable[int]], size: int) -> tuple[Array, Array]:
+    postings: list[list[int]] = [[] for _ in range(size)]
+    for number, row in enumerate(rows):
+        for item in set(row):
+            postings[item].append(number)
+    return _ragged(postings)
+
+
+def _vector_index(vectors: Floats) -> faiss.Index:
+    index = faiss.IndexScalarQuantizer(vectors.shape[1], faiss.ScalarQuantizer.QT_8bit, faiss.METRIC_INNER_PRODUCT)
+    index.train(vectors)
+    index.add(vectors)
+    return index
+
+
+class _TableText:
+    """The labels of one table, by field."""
+
+    def __init__(self, table: Table) -> None:
+        self.language = table.info.language
+        self.fields: dict[str, list[str]] = {field: [] for field in FIELDS}
+        self.fields["title"], self.fields["note"] = [table.info.title], [table_note(table.info)]
+        self.embedded, self.plain = [table.info.title], [table_note(table.info)]
+        self.entries: list[tuple[str, int]] = []
+        for measure in map(wording_of, table.measures):
+            self.fields["note"].append(measure.note)
+            self.fields["measures"] += [measure.full, measure.context]
+            self.entries.append((measure.full, 0))
+            self.embedded.append(measure.full)
+            self.plain += measure[1:]
+        for slot, dimension in enumerate(table.dimensions, 1):
+            members = list(map(wording_of, searchable_members(dimension)))
+            self.embedded += [dimension.title, *(member.full for member in members)]
+            self.plain += chain.from_iterable(member[1:] for member in members)
+            self.fields["members" if dimension.kind == "other" else "regions"] += [member.full for member in members]
+            if dimension.kind == "other":
+                self.fields["dimensions"].append(dimension.title)
+                self.entries += [(member.full, slot) for member in members]
+
+
+class _Terms:
+    """Numbers the terms of labels, and remembers each one's most common spelling."""
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+        self.ids = {"": NO_TERM}
+        self._spellings: dict[int, Counter[str]] = defaultdict(Counter)
+
+    def _number(self, term: str, spelling: str) -> int:
+        number = self.ids.setdefault(term, len(self.ids))
+        self._spellings[number][spelling] += 1
+        return number
+
+    def units(self, label: Phrase) -> list[tuple[int, int, int]]:
+        words, language = content_words(label.text), label.language
+        phrase_at = dict.fromkeys(range(len(words)), NO_TERM)
+        for run, term in self._lexicon.phrases(words, language):
+            phrase_at |= dict.fromkeys(run, self._number(term, " ".join(words[run.start : run.stop])))
+        units = []
+        for position, word in enumerate(words):
+            whole = self._number(stem(word, language), word)
+            parts = self._lexicon.parts(word, language)
+            terms = [self._number(stem(part, language), part) for part in parts] if len(parts) > 1 else [whole]
+            units += [(term, whole, phrase_at[position]) for term in terms]
+        return units or [(NO_TERM, NO_TERM, NO_TERM)]
+
+    def spellings(self) -> list[str]:
+        return ["", *(self._spellings[number].most_common(1)[0][0] for number in range(1, len(self.ids)))]
+
+
+def _period_bounds(table: Table) -> Array:
+    bounds = np.zeros((len(GRAINS), 2), np.int32)
+    times = table.of_kind("time")
+    periods = {grain: list(codes) for grain, codes in times[-1].periods.items()} if times else {}
+    if not times and (years := sorted(map(int, re.findall(rf"{YEAR_PATTERN}(?! ?= ?100)", table.info.title)))):
+        periods["year"] = [Period.years(year) for year in years]
+    for grain, found in periods.items():
+        bounds[GRAINS.index(grain)] = found[0].start.toordinal(), found[-1].end.toordinal()
+    return bounds
+
+
+def _shape(table: Table) -> tuple[int, ...]:
+    ordinary = table.of_kind("other")
+    undecided = sum(default_member(dimension) is None for dimension in (*ordinary, *table.of_kind("region")))
+    return len(table.measures), len(ordinary), undecided, len(table.of_kind("time")), len(table.of_kind("region"))
+
+
+def _places(tables: Sequence[Table]) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = defaultdict(list)
+    for row, table in enumerate(tables):
+        keys = (
+            f"{name}|{dimension.levels[member.code] or ''}"
+            for dimension in table.of_kind("region")
+            for name, members in dimension.by_place.items()
+            for member in members
+            if name
+        )
+        for key in dict.fromkeys(keys):
+            found[key].append(row)
+    return found
+
+
+def build_search_index(
+    tables: Sequence[Table], concepts: Sequence[Concept], encoder: Encoder, progress: Progress
+) -> SearchIndex:
+    texts = [_TableText(table) for table in progress(tables, len(tables), "Collecting labels")]
+    empty = [Phrase("", language) for language in LANGUAGES]
+    embedded = dict.fromkeys(chain(empty, (Phrase(label, text.language) for text in texts for label in text.embedded)))
+    labels = list(embedded | dict.fromkeys(Phrase(label, text.language) for text in texts for label in text.plain))
+    label_ids: dict[Language, dict[str, int]] = {language: {} for language in LANGUAGES}
+    for number, label in enumerate(labels):
+        label_ids[label.language][label.text] = number
+
+    places = _places(tables)
+    levels: dict[str, list[str]] = defaultdict(list)
+    for name, _, level in (key.partition("|") for key in places):
+        levels[name].append(level)
+    lexicon = Lexicon.gather(labels, concepts, dict(levels))
+    terms = _Terms(lexicon)
+    units = [terms.units(label) for label in progress(labels, len(labels), "Splitting labels into words")]
+    label_terms = [set(chain.from_iterable(own)) - {NO_TERM} for own in units]
+
+    field_terms = [
+        set().union(*(label_terms[label_ids[text.language][label]] for label in set(text.fields[field])))
+        for text in texts
+        for field in FIELDS
+    ]
+    documents = [
+        [term for at, field in enumerate(FIELDS) for term in sorted(field_terms[start + at]) * _BM25_REPEATS[field]]
+        or [NO_TERM]
+        for start in range(0, len(field_terms), len(FIELDS))
+    ]
+    bm25 = bm25s.BM25(method="bm25+", k1=1.5, b=0.45)
+    bm25.index((documents, terms.ids), create_empty_token=False, show_progress=False)
+    frequency = np.bincount(np.fromiter(chain.from_iterable(map(set, documents)), int), minlength=len(terms.ids))
+    # On a scale from 0 to 1 whatever the number of tables, so that one model serves every index.
+    idf = (np.log((len(tables) + 20) / (frequency + 1)) / np.log(len(tables) + 20)).astype(np.float32)
+
+    entries = [[label_ids[text.language][label] for label, _ in text.entries] for text in texts]
+    arrays = Arrays(
+        idf,
+        np.cumsum([0, *map(len, units)]),
+        np.array(list(chain.from_iterable(units)), np.int32),
+        *_inverted(label_terms, len(terms.ids)),
+        *_inverted(field_terms, len(terms.ids)),
+        *_ragged(entries),
+        np.array([slot for text in texts for _, slot in text.entries], np.int16),
+        *_inverted(entries, len(embedded)),
+        *_ragged(list(places.values())),
+        np.array([label_ids[table.info.language][table.info.title] for table in tables]),
+        np.array([_period_bounds(table) for table in tables]),
+        np.array([[any(level in d.by_level for d in table.of_kind("region")) for level in LEVELS] for table in tables]),
+        np.array([_shape(table) for table in tables]),
+    )
+    names = Names(
+        [table.info for table in tables], list(terms.ids), label_ids, {key: n for n, key in enumerate(places)}, lexicon
+    )
+    label_vectors = encoder.encode_labels([label.text for label in embedded], progress, "Encoding labels")
+    term_vectors = encoder.encode_labels(terms.spellings(), progress, "Encoding words")
+    return SearchIndex(names, arrays, bm25, _vector_index(label_vectors), _vector_index(term_vectors))

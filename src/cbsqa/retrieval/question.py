@@ -1,0 +1,150 @@
+"""A question taken apart by rule: its language, words, periods, places, numbers and cues."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Literal, NamedTuple, Protocol
+
+from cbsqa.errors import InputError
+from cbsqa.retrieval.cues import Cue, find_cues
+from cbsqa.retrieval.lexicon import Lexicon
+from cbsqa.retrieval.number_spans import NumberSpan, find_numbers, with_digits
+from cbsqa.retrieval.period_spans import PeriodSpan, find_periods
+from cbsqa.retrieval.place_spans import PlaceSpan, find_countries, find_places
+from cbsqa.retrieval.words import STOP_WORDS, TOKEN, normal_form
+from cbsqa.text import Language, fold, tidy
+
+MAX_QUESTION_LENGTH = 600
+
+Role = Literal["content", "stop", "period", "place", "threshold"]
+
+
+class Span(Protocol):
+    @property
+    def start(self) -> int: ...
+
+    @property
+    def end(self) -> int: ...
+
+
+class Word(NamedTuple):
+    """A word, or one part of the compound `whole`."""
+
+    text: str
+    whole: str
+    start: int
+    end: int
+    role: Role
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    text: str
+    language: Language
+    today: date
+    plain: str
+    """Folded, with number words as digits and the periods blanked."""
+    words: tuple[Word, ...]
+    periods: tuple[PeriodSpan, ...]
+    places: tuple[PlaceSpan, ...]
+    countries: tuple[PlaceSpan, ...]
+    numbers: tuple[NumberSpan, ...]
+    cues: tuple[Cue, ...]
+
+    @cached_property
+    def cue_names(self) -> frozenset[str]:
+        return frozenset(cue.name for cue in self.cues)
+
+    @cached_property
+    def thresholds(self) -> list[NumberSpan]:
+        return [number for number in self.numbers if number.comparator]
+
+    @cached_property
+    def exclusion(self) -> range:
+        """The characters from 'behalve' or 'except' to the end of the list after it."""
+        names = ("EXCEPT", "WITHOUT")
+        spans: list[Span] = [*self.places, *self.periods]
+        for cue in (cue for cue in self.cues if cue.name in names):
+            # "Zonder" mostly belongs to a label ("zonder kinderen"); before a place or period it excludes.
+            if cue.name == "EXCEPT" or any(0 <= span.start - cue.end <= 4 for span in spans):
+                ending = re.search(
+                    r"[?;)]|\. |(?<=\w),? (in|na|sinds|vanaf|voor|after|since|for|from) ", fold(self.text)[cue.end :]
+                )
+                return range(cue.start, cue.end + ending.start() if ending else len(self.text))
+        return range(0)
+
+    @property
+    def topic(self) -> str:
+        """The text without its periods and places."""
+        return tidy(_blanked(self.text, [*self.periods, *self.places])) or self.text
+
+    def quote(self, span: Span) -> str:
+        return self.text[span.start : span.end].strip()
+
+    def positions(self, spans: Iterable[Span]) -> list[int]:
+        """Which words lie in any of the spans."""
+        bounds = [(span.start, span.end) for span in spans]
+        return [n for n, word in enumerate(self.words) if any(a < word.end and word.start < b for a, b in bounds)]
+
+
+def _blanked(text: str, spans: Iterable[Span]) -> str:
+    for span in spans:
+        text = text[: span.start] + "\0" * (span.end - span.start) + text[span.end :]
+    return text
+
+
+def cleaned(raw: str) -> str:
+    """The question on one line, without invisible characters. Raises InputError if it is empty or too long."""
+    if len(raw) > MAX_QUESTION_LENGTH:
+        raise InputError(f"The question has {len(raw)} characters; the limit is {MAX_QUESTION_LENGTH}")
+    visible = "".join(c for c in unicodedata.normalize("NFKC", raw) if unicodedata.category(c) not in ("Cf", "Cs"))
+    if not (text := tidy(visible)[:MAX_QUESTION_LENGTH]):
+        raise InputError("The question is empty")
+    return text
+
+
+def read_question(raw: str, lexicon: Lexicon, today: date | None = None) -> Question:
+    text = cleaned(raw)
+    folded, today = fold(text), today or date.today()
+    language = lexicon.language_of(TOKEN.findall(folded))
+    numeric = with_digits(folded, language)
+    periods = find_periods(numeric, text, language, today)
+    places = find_places(_blanked(folded, periods), text, lexicon.places, lexicon.ordinary)
+    countries = find_countries(_blanked(folded, places), lexicon.countries)
+    plain = _blanked(numeric, periods)
+    numbers = find_numbers(_blanked(plain, places), language)
+    thresholds = [number for number in numbers if number.comparator]
+    cues = find_cues(_blanked(plain, [*places, *thresholds]))
+    roles: dict[Role, Iterable[Span]] = {"period": periods, "place": places, "threshold": thresholds}
+    words = tuple(_words(numeric, language, roles, lexicon)) or (Word("?", "?", 0, len(text), "stop"),)
+    return Question(
+        text,
+        language,
+        today,
+        plain,
+        words,
+        tuple(periods),
+        tuple(places),
+        tuple(countries),
+        tuple(numbers),
+        tuple(cues),
+    )
+
+
+def _words(text: str, language: Language, roles: dict[Role, Iterable[Span]], lexicon: Lexicon) -> Iterator[Word]:
+    for match in TOKEN.finditer(text):
+        whole = normal_form(match[0])
+        role: Role = "stop" if whole in STOP_WORDS else "content"
+        role = next(
+            (
+                name
+                for name, spans in roles.items()
+                if any(s.start < match.end() and match.start() < s.end for s in spans)
+            ),
+            role,
+        )
+        for part in lexicon.parts(whole, language) if role == "content" else (whole,):
+            yield Word(part, whole, *match.span(), role)

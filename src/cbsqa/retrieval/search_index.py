@@ -1,0 +1,110 @@
+"""The stored search structures: plain arrays and JSON, memory-mapped when opened."""
+
+from dataclasses import dataclass, fields
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import bm25s
+import faiss
+import msgspec
+import numpy as np
+import numpy.typing as npt
+
+from cbsqa.retrieval.lexicon import Lexicon
+from cbsqa.sources.tables import TableInfo
+from cbsqa.text import Language
+
+Array = npt.NDArray[Any]
+
+FIELDS = ("title", "note", "measures", "members", "dimensions", "regions")
+EMPTY_LABEL = 0
+NO_TERM = 0
+
+
+def ragged_positions(starts: Array, rows: Array) -> tuple[Array, Array]:
+    """For lists stored end to end: the positions of the items of `rows`, and the length of each row."""
+    lengths = starts[rows + 1] - starts[rows]
+    return np.repeat(starts[rows] - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum()), lengths
+
+
+class Names(msgspec.Struct):
+    tables: list[TableInfo]
+    terms: list[str]
+    labels: dict[Language, dict[str, int]]
+    places: dict[str, int]
+    """A row of `Arrays.place_tables` for each 'name|level'."""
+    lexicon: Lexicon
+
+
+@dataclass(frozen=True)
+class Arrays:
+    """A `*_starts` array cuts the array or arrays after it into one list per row."""
+
+    idf: Array
+    label_starts: Array
+    unit_terms: Array
+    """Per word or compound part of a label: its term, its compound's term and its phrase's term."""
+    term_label_starts: Array
+    term_labels: Array
+    term_field_starts: Array
+    term_fields: Array
+    """table * len(FIELDS) + field"""
+    table_starts: Array
+    entry_labels: Array
+    entry_slots: Array
+    """0 for a measure, else the position of the member's dimension plus one."""
+    label_table_starts: Array
+    label_tables: Array
+    place_table_starts: Array
+    place_tables: Array
+    title_labels: Array
+    period_bounds: Array
+    """[table, grain] -> first and last day, as ordinals; 0 where the table lacks that grain."""
+    region_levels: Array
+    table_shapes: Array
+    """[table] -> measures, ordinary dimensions, those without a default, time dimensions, region dimensions"""
+
+
+@dataclass(frozen=True, eq=False)
+class SearchIndex:
+    names: Names
+    arrays: Arrays
+    bm25: bm25s.BM25
+    label_vectors: faiss.Index
+    """For the labels with the lowest numbers; notes have none."""
+    term_vectors: faiss.Index
+
+    @cached_property
+    def term_ids(self) -> dict[str, int]:
+        return {term: number for number, term in enumerate(self.names.terms)}
+
+    @cached_property
+    def table_rows(self) -> dict[str, int]:
+        return {info.id: row for row, info in enumerate(self.names.tables)}
+
+    @cached_property
+    def newest_day(self) -> int:
+        """When the most recent tenth of the tables was last changed, as an ordinal."""
+        days = sorted(info.modified[:10] for info in self.names.tables if info.modified)
+        return (date.fromisoformat(days[len(days) * 9 // 10]) if days else date.today()).toordinal()
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir()
+        (folder / "names.json").write_bytes(msgspec.json.encode(self.names))
+        for field in fields(Arrays):
+            np.save(folder / f"{field.name}.npy", getattr(self.arrays, field.name))
+        self.bm25.save(folder / "bm25", show_progress=False)
+        faiss.write_index(self.label_vectors, str(folder / "labels.faiss"))
+        faiss.write_index(self.term_vectors, str(folder / "terms.faiss"))
+
+    @classmethod
+    def load(cls, folder: Path) -> "SearchIndex":
+        return cls(
+            msgspec.json.decode((folder / "names.json").read_bytes(), type=Names),
+            Arrays(*(np.asarray(np.load(folder / f"{field.name}.npy", mmap_mode="r")) for field in fields(Arrays))),
+            bm25s.BM25.load(folder / "bm25", mmap=True, load_vocab=False, show_progress=False),
+            faiss.read_index(str(folder / "labels.faiss"), faiss.IO_FLAG_MMAP_IFC),
+            faiss.read_index(str(folder / "terms.faiss"), faiss.IO_FLAG_MMAP_IFC),
+        )
