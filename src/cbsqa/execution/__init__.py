@@ -1,0 +1,1 @@
+"""From an expression to cells and computed figures."""

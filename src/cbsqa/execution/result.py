@@ -1,0 +1,46 @@
+"""What running an expression gives."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cbsqa.execution.selection import Selection
+from cbsqa.sexpr.tree import Expression
+from cbsqa.sources.tables import Measure, Member, Table
+
+
+class Cell(NamedTuple):
+    table: Table
+    measure: Measure
+    members: tuple[Member, ...]
+    """One for each of the table's dimensions."""
+    value: float | str
+
+    @property
+    def provisional(self) -> bool:
+        return any(member.provisional for member in self.members if member.status)
+
+
+class Figure(NamedTuple):
+    """One number of a result: a cell, or a computation over `cells`."""
+
+    value: float | str | None
+    """None for a gap in a join."""
+    unit: str
+    cells: tuple[Cell, ...]
+    formula: str = ""
+
+
+@dataclass(frozen=True)
+class Result:
+    expression: Expression
+    """Resolved: it gives the same cells when run again."""
+    selections: tuple[Selection, ...]
+    figures: list[Figure]
+    unused: list[Cell]
+    """Fetched, but not shown or computed with."""
+    missing: int
+    """Listed cells without a value."""
+    absent: int
+    """Members chosen by rule that have no value, such as abolished municipalities."""
+    requests: list[str]
+    modified: dict[str, str]
