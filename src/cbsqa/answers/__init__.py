@@ -1,0 +1,1 @@
+"""The typed answer, its wording and its justification."""

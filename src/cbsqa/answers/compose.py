@@ -1,0 +1,128 @@
+"""Turns a result into an answer with its justification."""
+
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from cbsqa.answers.answer import Answer, AnswerCell, Assumption, Justification, Number, Row, TableReference
+from cbsqa.answers.wording import figure_label, member_text, sentence
+from cbsqa.execution.result import Cell, Figure, Result
+from cbsqa.execution.selection import Selection
+from cbsqa.sexpr.tree import Operation
+from cbsqa.sources.tables import TableInfo
+from cbsqa.sources.units import is_additive
+from cbsqa.text import Bilingual, Language
+
+LICENCE = "https://creativecommons.org/licenses/by/4.0/"
+DEMO_MARK = Bilingual("Demo: verzonnen cijfers, geen CBS-cijfers.", "Demo: made-up figures, not CBS figures.")
+_CREDIT = Bilingual("Bron: CBS, licentie CC BY 4.0", "Source: Statistics Netherlands (CBS), licence CC BY 4.0")
+_CALCULATED = Bilingual("; berekening door cbsqa, niet door het CBS", "; calculated by cbsqa, not by CBS")
+
+
+def table_reference(info: TableInfo, official: bool, modified: str = "") -> TableReference:
+    url = f"https://opendata.cbs.nl/statline/#/CBS/{info.language}/dataset/{quote(info.id, safe='')}/table"
+    return TableReference(info.id, info.title, modified or info.modified, url if official else None, info.discontinued)
+
+
+def _plain(value: float | str) -> Number | str:
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+
+
+def _cell(cell: Cell) -> AnswerCell:
+    members = list(zip(cell.table.dimension, cell.members, strict=True))
+    return AnswerCell(
+        cell.table.info.id,
+        cell.measure.code,
+        {name: member.code for name, member in members},
+        _plain(cell.value),
+        cell.measure.unit or None,
+        cell.provisional,
+        cell.measure.full_title,
+        {name: member.title for name, member in members},
+    )
+
+
+def _row(figure: Figure, result: Result, language: Language) -> Row:
+    cells = list(map(_cell, figure.cells if figure.formula else figure.cells[:1]))
+    measures = {cell.measure for cell in cells}
+    shared = cells[0].members.items() if cells else ()
+    return Row(
+        figure_label(figure, result, language),
+        cells[0].table if cells else result.selections[0].table.info.id,
+        measures.pop() if len(measures) == 1 else None,
+        {name: code for name, code in shared if all(cell.members.get(name) == code for cell in cells)},
+        None if figure.value is None else _plain(figure.value),
+        figure.unit or None,
+        any(cell.provisional for cell in cells),
+        figure.formula or None,
+    )
+
+
+def assumption(selection: Selection, name: str, language: Language, why: Bilingual | None = None) -> Assumption:
+    dimension = selection.table.dimension[name]
+    member = dimension.by_code[selection.members[name][0]]
+    if len(dimension.members) == 1:
+        why = Bilingual("de enige in de tabel", "the only one in the table")
+    elif dimension.kind == "time":
+        why = why or Bilingual("de laatste met een cijfer", "the latest with a figure")
+    why = why or Bilingual("niet genoemd in de vraag", "not named in the question")
+    text = f"{dimension.title}: {member_text(dimension, member, language)} ({why.say(language)})"
+    return Assumption(selection.table.info.id, name, member.code, text)
+
+
+def _notes(result: Result) -> Iterator[Bilingual]:
+    if count := result.missing:
+        yield Bilingual(
+            f"Voor {count} van de gevraagde cellen is er geen cijfer; die tellen niet mee, ook niet als nul.",
+            f"{count} of the cells asked for have no figure; they are left out, not counted as zero.",
+        )
+    if count := result.absent:
+        yield Bilingual(
+            f"{count} regio's, perioden of categorieën uit de lijst hebben hier geen cijfer en ontbreken daarom.",
+            f"{count} listed regions, periods or members have no figure here and are missing from the result.",
+        )
+    measures = [selection.table.measure[code] for selection in result.selections for code in selection.measures]
+    averaged = isinstance(result.expression, Operation) and result.expression.operator == "AVG"
+    if averaged and not all(map(is_additive, measures)):
+        yield Bilingual("Dit gemiddelde is ongewogen.", "This average is unweighted.")
+    for info in (selection.table.info for selection in result.selections if selection.table.info.discontinued):
+        yield Bilingual(f"Tabel {info.id} is stopgezet.", f"Table {info.id} is discontinued.")
+
+
+def compose(result: Result, language: Language, official: bool) -> Answer:
+    figures = result.figures
+    cells = [cell for figure in figures if figure.value is not None for cell in figure.cells]
+    computed = any(figure.formula for figure in figures)
+    is_list = not isinstance(result.expression, Operation) and sum(s.size for s in result.selections) > 1
+    only = figures[0] if len(figures) == 1 else None
+    units = {figure.unit for figure in figures}
+    periods = {m.title for c in cells for d, m in zip(c.table.dimensions, c.members, strict=True) if d.kind == "time"}
+    measures = {cell.measure for cell in cells}
+    credit = _CREDIT.say(language) + (_CALCULATED.say(language) if computed else "")
+    return Answer(
+        status="answer",
+        language=language,
+        text=sentence(result, language),
+        value=_plain(only.value) if only and only.value is not None else None,
+        unit=(units.pop() or None) if len(units) == 1 else None,
+        period=periods.pop() if len(periods) == 1 else None,
+        provisional=any(cell.provisional for cell in cells),
+        confidence=1,
+        expression=str(result.expression),
+        cells=list(map(_cell, cells)),
+        rows=[_row(figure, result, language) for figure in figures] if is_list or not only else [],
+        inputs=list(map(_cell, result.unused)),
+        computed=computed,
+        formula=(only.formula or None) if only else None,
+        notes=[note.say(language) for note in _notes(result)],
+        justification=Justification(
+            tables=[
+                table_reference(info, official, result.modified[info.id])
+                for info in dict.fromkeys(selection.table.info for selection in result.selections)
+            ],
+            assumptions=[assumption(s, name, language) for s in result.selections for name in s.assumed],
+            requests=result.requests,
+            definition=(measures.pop().description or None) if len(measures) == 1 else None,
+            credit=credit if official else DEMO_MARK.say(language),
+            licence=LICENCE if official else None,
+        ),
+    )

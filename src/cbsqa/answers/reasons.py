@@ -1,0 +1,70 @@
+"""Why a question gets no figure, in both languages."""
+
+from collections.abc import Sequence
+
+from cbsqa.models.gaps import Gap
+from cbsqa.sources.regions import LEVEL_NAMES, LEVELS
+from cbsqa.sources.tables import Table
+from cbsqa.text import Bilingual, listing
+
+NOTHING_FOUND = Bilingual(
+    "Geen tabel in deze index beantwoordt deze vraag.", "No table in this index answers this question."
+)
+SEVERAL_READINGS = Bilingual(
+    "Ik weet niet zeker welk cijfer je bedoelt. Kies een lezing of maak de vraag preciezer.",
+    "I am not sure which figure you mean. Choose a reading, or make the question more precise.",
+)
+
+
+def _quoted(words: Sequence[str]) -> Bilingual:
+    quoted = [f"‘{word}’" for word in words]
+    return Bilingual(listing(quoted, "nl"), listing(quoted, "en"))
+
+
+def joined(*reasons: Bilingual) -> Bilingual:
+    return Bilingual(*(" ".join(filter(None, sentences)) for sentences in zip(*reasons, strict=True)))
+
+
+def not_covered(words: Sequence[str], table: Table) -> Bilingual:
+    if not words:
+        return Bilingual("", "")
+    quoted, name = _quoted(words), f"{table.info.id} ({table.info.title})"
+    return Bilingual(
+        f"In de best passende tabel, {name}, vind ik niets voor {quoted.nl}.",
+        f"In the closest table, {name}, I find nothing for {quoted.en}.",
+    )
+
+
+def namesakes(titles: Sequence[str]) -> Bilingual:
+    quoted = _quoted(titles)
+    return Bilingual(f"Meer plaatsen hebben deze naam: {quoted.nl}.", f"Several places have this name: {quoted.en}.")
+
+
+def withdrawn(table: Table) -> Bilingual:
+    return Bilingual(
+        f"Het CBS levert geen cijfers (meer) voor tabel {table.info.id}.",
+        f"CBS does not serve figures for table {table.info.id} any more.",
+    )
+
+
+def gap_reason(gap: Gap, table: Table) -> Bilingual:
+    if gap.kind == "date":
+        return Bilingual(
+            f"De datum ‘{gap.words}’ is dubbelzinnig of bestaat niet; schrijf de maand voluit.",
+            f"The date ‘{gap.words}’ is ambiguous or does not exist; spell out the month.",
+        )
+    if gap.kind == "scope":
+        return Bilingual(
+            f"De best passende tabel gaat alleen over Caribisch Nederland: {gap.words}.",
+            f"The closest table is only about the Caribbean Netherlands: {gap.words}.",
+        )
+    reason = not_covered([gap.words], table)
+    if gap.kind != "place":
+        return reason
+    levels = [LEVEL_NAMES[level] for level in LEVELS if any(level in d.by_level for d in table.of_kind("region"))]
+    if not levels:
+        return joined(
+            reason, Bilingual("Die tabel heeft geen regionale cijfers.", "That table has no regional figures.")
+        )
+    nl, en = listing([level.nl for level in levels], "nl"), listing([level.en for level in levels], "en")
+    return joined(reason, Bilingual(f"Die tabel heeft cijfers per {nl}.", f"That table has figures by {en}."))

@@ -1,0 +1,56 @@
+"""`cbsqa build` and `cbsqa graph`."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from cbsqa.cli.options import BASE_URL_VARIABLE, demo_option, index_option, open_engine, report_build, show_progress
+
+
+@click.group()
+def build() -> None:
+    """Make an index. The previous one keeps working until the new one is complete."""
+
+
+@build.command()
+@index_option
+@click.option(
+    "--base-url", metavar="URL", envvar=BASE_URL_VARIABLE, help="One root for OData v4 and v3.  [default: CBS]"
+)
+@click.option("--tables", default="key-figures", show_default=True, metavar="WHAT",
+              help="key-figures, maintained, all, or identifiers with commas.")  # fmt: skip
+@click.option("--thesaurus", "thesauri", multiple=True, type=click.Path(exists=True, dir_okay=False, path_type=Path),
+              help="A SKOS file whose labels become synonyms. May be repeated.")  # fmt: skip
+@click.option("--encoder", default="minilm", show_default=True, metavar="NAME",
+              help="minilm, granite, robbert, bertje, a Hugging Face name, or a folder.")  # fmt: skip
+def cbs(index: Path | None, base_url: str | None, tables: str, thesauri: tuple[Path, ...], encoder: str) -> None:
+    """Index tables of Statistics Netherlands."""
+    from cbsqa.building import build_index
+    from cbsqa.kg_builder.index_folder import Origin
+    from cbsqa.storage import default_index
+
+    path = index or default_index()
+    origin = Origin("cbs", base_url, tables)
+    report_build(build_index(path, origin, thesauri=thesauri, encoder=encoder, progress=show_progress), path)
+
+
+@click.command()
+@click.argument("sparql", required=False)
+@index_option
+@demo_option
+@click.option("--json", "as_json", is_flag=True, help="Print a query's results as SPARQL JSON instead of TSV.")
+@click.option("-o", "--output", type=click.File("wb", lazy=True), default="-", help="Write to this file.")
+def graph(sparql: str | None, index: Path | None, demo: bool, as_json: bool, output: BinaryIO) -> None:
+    """Export the index's graph as Turtle, or run a SPARQL query on it."""
+    import pyoxigraph as ox
+
+    knowledge = open_engine(index, demo).index.graph
+    if sparql is None:
+        knowledge.export_turtle(output)
+    elif isinstance(results := knowledge.query(sparql), ox.QueryTriples):
+        results.serialize(output, ox.RdfFormat.TURTLE)
+    else:
+        results.serialize(output, ox.QueryResultsFormat.JSON if as_json else ox.QueryResultsFormat.TSV)
+        if as_json or isinstance(results, ox.QueryBoolean):
+            output.write(b"\n")

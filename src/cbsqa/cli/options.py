@@ -1,0 +1,78 @@
+"""What the commands share: options, progress, and finding the index."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from cbsqa.progress import Item
+from cbsqa.settings import CHOICES, Settings
+
+if TYPE_CHECKING:
+    from cbsqa.engine import Engine
+    from cbsqa.kg_builder.index_folder import Manifest
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+BASE_URL_VARIABLE = "CBSQA_BASE_URL"
+_HELP = {
+    "retriever": "How candidate tables are found.",
+    "voting": "How the neural decoder picks among expressions.",
+    "diversity": "How freely voting samples.",
+}
+
+index_option = click.option(
+    "--index", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", envvar="CBSQA_INDEX",
+    help="The index folder.  [default: the user's data folder]",
+)  # fmt: skip
+demo_option = click.option("--demo", is_flag=True, help="Use a few built-in tables with made-up figures.")
+
+
+def settings_options(command: Command) -> Command:
+    for name, choices in reversed(CHOICES.items()):
+        default = getattr(Settings, name)
+        command = click.option(
+            f"--{name}", type=click.Choice(choices), default=default, show_default=True, help=_HELP[name]
+        )(command)
+    return click.option(
+        "--model",
+        default=Settings.model,
+        show_default=True,
+        metavar="NAME",
+        help="neural, greedy, or a checkpoint's path.",
+    )(command)
+
+
+def show_progress(items: Iterable[Item], total: int, description: str) -> Iterable[Item]:
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, description.ljust(28), total, console=Console(stderr=True), disable=not total)
+
+
+def report_build(manifest: "Manifest", path: Path) -> None:
+    for table, problem in manifest.skipped.items():
+        click.echo(f"Table {table} was {problem}", err=True)
+    click.echo(f"Indexed {manifest.tables} tables in {path}", err=True)
+
+
+def open_engine(index: Path | None, demo: bool = False, build_default: bool = False, **settings: str) -> "Engine":
+    """With `build_default`, a missing index at the default location is built first."""
+    from cbsqa.engine import Engine
+    from cbsqa.kg_builder.index_folder import IndexFolder, Origin
+    from cbsqa.storage import default_index
+
+    if demo:
+        if index and "CBSQA_INDEX" not in os.environ:
+            raise click.UsageError("--demo has its own index; leave out --index.")
+        from cbsqa.building import demo_index
+
+        index = demo_index(show_progress)
+    elif index is None and build_default and not IndexFolder(default_index()).exists():
+        from cbsqa.building import build_index
+
+        click.echo("There is no index yet, so the key figures are indexed first. This happens once.", err=True)
+        origin = Origin("cbs", os.environ.get(BASE_URL_VARIABLE), "key-figures")
+        report_build(build_index(default_index(), origin, progress=show_progress), default_index())
+    return Engine.open(index, **settings)

@@ -1,0 +1,1 @@
+"""Decoders that write an expression for a question, and their training."""
