@@ -1,5 +1,6 @@
 """Reads files of questions: JSON Lines, one object a line."""
 
+import io
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,12 +11,17 @@ from charset_normalizer import from_bytes
 from cbsqa.errors import InputError
 
 
-def parse_records(content: bytes, name: str) -> Iterator[dict[str, Any]]:
-    """Each object, with its text under "question". Empty lines are skipped."""
+def decode_text(content: bytes, name: str) -> str:
+    """A file's text, however an editor or spreadsheet saved it, with plain line ends."""
     decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if decoded is None:
         raise InputError(f"{name} is not a text file")
-    for number, line in enumerate(str(decoded).replace("\r", "\n" * ("\n" not in str(decoded))).split("\n"), 1):
+    return io.StringIO(str(decoded), newline=None).read()
+
+
+def parse_records(content: bytes, name: str) -> Iterator[dict[str, Any]]:
+    """Each object, with its text under "question". Empty lines are skipped."""
+    for number, line in enumerate(decode_text(content, name).split("\n"), 1):
         if not line.strip():
             continue
         try:

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from cbsqa.cli.asking import ask, run
+from cbsqa.cli.evaluating import evaluate_files
 from cbsqa.cli.indexing import build, graph
 from cbsqa.errors import CbsqaError
 from cbsqa.text import tidy
@@ -24,6 +25,9 @@ class _Commands(click.Group):
 @click.version_option(package_name="cbsqa")
 def cli() -> None:
     """Ask in Dutch or English; get the Statistics Netherlands (CBS) figure and the cell it came from."""
+
+
+cli.add_command(evaluate_files)
 
 
 def main() -> None:
