@@ -14,12 +14,12 @@ def _level(singular: str, plural: str) -> str:
 
 OPERATOR_CUES = {
     "SUM": r"samen|tezamen|bij elkaar|opgeteld|gezamenlijke?|som|in totaal|together|combined|added up|sum"
-    r"|in total|plus",
+    r"|in total|(?<![0-9][ -])plus",
     "TOTAL": r"totaal|totale|total",
     "AVG": r"gemiddelde?|average[ds]?|mean|avg",
     "MAX": r"hoogste?|meeste?(?! recent)|grootste?|duurste?|sterkste?|rijkste?|beste|vaakst|piek\w*|top(?:jaar|maand)"
-    r"|record\w*|hoogtepunt|maxim(?:um|ale)|highest|(?<!at )most(?! recent)|largest|biggest|greatest|richest"
-    r"|best|peak\w*",
+    r"|record(?!ed|ing|s\b)\w*|hoogtepunt|maxim(?:um|ale)|highest|(?<!at )most(?! recent)|largest|biggest"
+    r"|greatest|richest|best|peak\w*",
     "MIN": r"laagste?|(?<!ten )minste?|kleinste?|goedkoopste?|armste?|slechtste?|dieptepunt|minim(?:um|ale)"
     r"|lowest|(?<!at )least|fewest|smallest|cheapest|poorest|worst",
     "TOP": r"top ?[0-9]+|top +[0-9]+|ranglijst|ranking",
@@ -27,6 +27,7 @@ OPERATOR_CUES = {
     "DIFF": r"verschil\w*|difference|by how much|how much (?:more|less|higher|lower)|hoeveel (?:meer|minder"
     r"|hoger|lager)"
     r"|steeg|stegen|gestegen|stijging|daalden?|gedaald|daling|toegenomen|toename|afgenomen|afname|groeiden?|gegroeid"
+    r"|kromp(?:en)?|gekrompen|shr[aiu]nk|go(?:ne)? (?:up|down)|went (?:up|down)"
     r"|verander\w+|rise|risen|rose|increased?|fall|fell|fallen|drop(?:ped)?|decreased?|declined?|gr[eo]wn?|changed?",
     "CHANGE": r"procent\w*|percent\w*|relatie\w+|relative",
     "RATIO": r"verhouding|ratio|hoe ?veel (?:keer|maal)|how many times|keer zo|times as",
@@ -36,7 +37,7 @@ OPERATOR_CUES = {
     "SERIES": r"verloop|trend|ontwikkelde[n]?|door de jaren|over de jaren|over time|over the years"
     r"|develop(?:ed)?|evolved?",
     "EXCEPT": r"behalve|uitgezonderd|met uitzondering van|afgezien van|except(?: for)?|apart from|other than",
-    "WITHOUT": r"zonder|exclusief|excl|excluding|without",
+    "WITHOUT": r"zonder|exclusief|excl|excluding|without|not counting|leaving out|(?:buiten|outside|besides)(?= \0)",
     "EACH": r"per|uitgesplitst|verdeeld|elke?|welke?|each|every|by|which|broken down|breakdown",
 }
 LEVEL_CUES = {

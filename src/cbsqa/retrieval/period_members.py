@@ -1,6 +1,8 @@
 """Which members of a time dimension a period in the question means. Another period never stands in."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,6 +12,11 @@ from cbsqa.sources.periods import GRAINS, Grain, Period
 from cbsqa.sources.tables import Dimension, Table
 
 _COARSE_TO_FINE: tuple[Grain, ...] = ("year", "half-year", "quarter", "month", "week", "day")
+_AT_START = r"januar|\b(?:begin|start|opening)"
+_AT_END = r"december|\b(?:eind|ultimo|end of|year-end|closing)"
+_STOCKS = (
+    r"bevolking|population|inwon|voorraad|stock|balans|balance sheet|schuld|debt|activa|assets|bezit|vermogen|dakloz"
+)
 
 
 class PeriodMembers(NamedTuple):
@@ -20,60 +27,89 @@ class PeriodMembers(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def counts_on_a_date(table: Table) -> bool:
-    """Whether a year's figure can be a count on its first or last day, such as the population on 1 January."""
+def _counting_days(table: Table) -> tuple[bool, bool]:
+    """Whether a period's figure can be a count on its first day, and whether on its last."""
     texts = [table.info.title, table.info.description[:600], *(measure.full_title for measure in table.measures)]
-    dated = (
-        r"januar|december|\b(begin|eind|ultimo|start|end of|opening|closing)|bevolking|population|inwon|voorraad|stock"
-    )
-    return bool(re.search(dated, " ".join(texts).lower()))
+    text = " ".join(texts).lower()
+    at_start, at_end, stock = (bool(re.search(words, text)) for words in (_AT_START, _AT_END, _STOCKS))
+    if at_start or at_end:
+        return at_start, at_end or (stock and "januar" not in " ".join([texts[0], *texts[2:]]).lower())
+    return stock, stock
 
 
 def within(span: PeriodSpan, dimension: Dimension, grain: Grain, today: date) -> PeriodMembers:
     """The members of one grain inside the span."""
     periods = dimension.periods.get(grain, {})
     start, end = span.first.start if span.first else date.min, span.last.end if span.last else date.max
-    # A school year belongs to the year in which it starts.
-    inside = [p for p in periods if start <= p.start and (p.start if grain == "school-year" else p.end) <= end]
-    if grain == "school-year" and span.last and span.last.grain == grain:
-        inside = [period for period in inside if period.end <= end]
+    # A school year belongs to the calendar year in which it starts.
+    by_start = grain == "school-year" and not (span.last and span.last.grain == grain)
+    inside = [p for p in periods if start <= p.start and (p.start if by_start else p.end) <= end]
     if not span.last:
         inside = [period for period in inside if period.start <= today] or inside
     if not inside:
         return PeriodMembers()
+    # A table may skip periods inside a range, but not a stated end. Tables of days skip weekends.
+    ends_stated = span.first and span.last and span.first.grain == span.last.grain == grain != "day"
+    reach = inside if ends_stated else list(periods)
     slack = timedelta(days=7 * (grain == "week"))
-    reaches_back = not span.first or next(iter(periods)).start - slack <= start
-    reaches_on = not span.last or next(reversed(periods)).end + slack >= end
+    reaches_back = not span.first or reach[0].start - slack <= start
+    reaches_on = not span.last or reach[-1].end + slack >= end
     return PeriodMembers(tuple(dict.fromkeys(periods[period] for period in inside)), reaches_back and reaches_on, grain)
+
+
+def _as_one_member(span: PeriodSpan, dimension: Dimension) -> Iterator[PeriodMembers]:
+    """The period itself, or a range that the table lists as one member, such as a moving year."""
+    if not span.first or not span.last:
+        return
+    periods = [span.first] if span.is_single else []
+    if span.first.grain == span.last.grain == "year" and not span.is_single:
+        periods.append(Period.years(span.first.start.year, span.last.end.year))
+    if not span.approximate:
+        periods.append(Period(span.first.start, span.last.end, "other"))
+    for period in periods:
+        if code := dimension.periods.get(period.grain, {}).get(period):
+            yield PeriodMembers((code,), True, period.grain)
+
+
+def _widened(bound: Period, grain: Grain, approximate: bool, table: Table) -> Period | None:
+    """The period that '1 January' or 'eind 2020' opens or closes, if its figure can stand for that moment."""
+    if bound.grain != "day" and not (approximate and bound.grain == "month"):
+        return bound if GRAINS.index(bound.grain) <= GRAINS.index(grain) else None
+    wider = Period.containing(bound.start, grain)
+    at_start, at_end = (True, True) if approximate and grain != "year" else _counting_days(table)
+    return wider if (at_start and wider.start == bound.start) or (at_end and wider.end == bound.end) else None
+
+
+def _by_edges(span: PeriodSpan, table: Table, dimension: Dimension, today: date) -> Iterator[PeriodMembers]:
+    bounds = [bound for bound in (span.first, span.last) if bound]
+    if not span.approximate and not any(bound.grain == "day" for bound in bounds):
+        return
+    for grain in ("month", "quarter", "half-year", "year"):
+        wider = {bound: _widened(bound, grain, span.approximate, table) for bound in bounds}
+        if all(wider.values()):
+            first, last = (wider[bound] if bound else None for bound in (span.first, span.last))
+            if (members := within(replace(span, first=first, last=last), dimension, grain, today)).codes:
+                yield members
+
+
+def _by_parts(span: PeriodSpan, dimension: Dimension, today: date) -> Iterator[PeriodMembers]:
+    """The members inside the span, of the coarsest grain that has any."""
+    asked = max((bound.grain for bound in (span.first, span.last) if bound), key=GRAINS.index)
+    grains: list[Grain] = [asked, "school-year", "year"] if asked in ("year", "school-year") else [asked]
+    finer = _COARSE_TO_FINE[_COARSE_TO_FINE.index(asked) + 1 :] if asked in _COARSE_TO_FINE else ()
+    # A table that has years, but not this one, does not have it in months either.
+    lacks_it = span.is_single and asked in dimension.periods
+    for grain in (*grains, *finer):
+        if (members := within(span, dimension, grain, today)).codes:
+            yield members._replace(whole=members.whole and not lacks_it)
+            return
 
 
 def meanings(span: PeriodSpan, table: Table, dimension: Dimension, today: date) -> list[PeriodMembers]:
     """What the span can mean in this table, the plainest first; empty if the table lacks it."""
-    bound = span.first or span.last
-    if bound is None or span.ambiguous:
+    if span.is_latest or span.ambiguous:
         return []
-    exact = [bound] if span.is_single else []
-    if span.first and span.last and span.first.grain == span.last.grain == "year" and not span.is_single:
-        exact = [Period.years(span.first.start.year, span.last.end.year)]
-    if span.is_single and (span.approximate or (bound.grain == "day" and counts_on_a_date(table))):
-        month, year = Period.part(bound.start.year, "month", bound.start.month), Period.years(bound.start.year)
-        edges = (month, year) if not span.approximate or counts_on_a_date(table) else (month,)
-        exact += [period for period in edges if bound.start == period.start or bound.end == period.end]
-    if span.first and span.last and not span.approximate:
-        exact.append(Period(span.first.start, span.last.end, "other"))  # Such as a moving year.
-    found = [
-        PeriodMembers((code,), True, period.grain)
-        for period in exact
-        if (code := dimension.periods.get(period.grain, {}).get(period))
-    ]
-    if span.is_single and found:
-        return list(dict.fromkeys(found))
-    asked = max((period.grain for period in (span.first, span.last) if period), key=GRAINS.index)
-    grains: list[Grain] = [asked] if asked not in ("year", "school-year") else [asked, "school-year", "year"]
-    # A table that has years, but not this one, does not have it in months either.
-    has_own_grain = span.is_single and asked in dimension.periods and asked != "school-year"
-    finer = _COARSE_TO_FINE[_COARSE_TO_FINE.index(asked) + 1 :] if asked in _COARSE_TO_FINE else ()
-    for grain in (*grains, *finer):
-        if (members := within(span, dimension, grain, today)).codes:
-            return [*found, members._replace(whole=members.whole and not (has_own_grain and grain != asked))]
-    return found
+    named, edges = list(_as_one_member(span, dimension)), list(_by_edges(span, table, dimension, today))
+    if span.is_single and (named or edges):
+        return list(dict.fromkeys((*named, *edges)))
+    return list(dict.fromkeys((*named, *_by_parts(span, dimension, today), *edges)))

@@ -1,15 +1,18 @@
 """Finds the Dutch places that a question names."""
 
 import re
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from cbsqa.retrieval.place_names import DIRECTION, DIRECTIONS, areas_around, derived_from, official, spellings
 from cbsqa.retrieval.words import STOP_WORDS
-from cbsqa.sources.regions import LEVELS, LOCAL_LEVELS, NETHERLANDS, OFFICIAL_NAMES
+from cbsqa.sources.regions import LEVELS, LOCAL_LEVELS, NETHERLANDS
 from cbsqa.sources.tables import Dimension, Member
-from cbsqa.text import fold
+from cbsqa.text import Language, fold
 
+_WORD = re.compile(r"[^\W_]+")
 _MAX_WORDS = 7
+_WELL_KNOWN_LEVELS = frozenset(LEVELS) - set(LOCAL_LEVELS)
 _QUALIFIERS = {
     "province": r"provincies?|provinces?|prov\.?",
     "municipality": r"gemeenten?|municipalit(?:y|ies)|stad|city",
@@ -31,11 +34,21 @@ _PROVINCE_MARKS = {
     "zeeland": "z",
     "drenthe": "d",
 }
-# Municipalities, present and past, whose name is an everyday word in Dutch or English.
-_ORDINARY = frozenset(
-    """best beek bergen born buren dalen doorn echt goes grave haren heel helden hoeven horst houten huizen hulst
-    laren leek made mill monster putten sluis stein vries""".split()
-)
+# Municipalities, present and past, whose name is an everyday word.
+_ORDINARY: dict[Language, frozenset[str]] = {
+    "nl": frozenset(
+        "best,beek,bergen,buren,dalen,de wijk,doorn,duiven,echt,haren,heel,helden,hoeven,houten,huizen,leek,made,"
+        "monster,putten,sloten,sluis,vries,winkel".split(",")
+    ),
+    "en": frozenset("best born borne goes grave heel leek made mill monster".split()),
+}
+_NOUNS_AFTER_IN = ("huizen", "sloten", "de wijk", "winkel")
+_IDIOMS = re.compile(r"leiden tot|kampen met|te (?:kampen|leiden)|\b[0-9] assen|(?:twee|drie|vier|aantal) assen")
+_SIDE = r"(?:noord|oost|zuid|west|north|east|south)\b"
+_SIDES = re.compile(rf"(?:\b(?:the|van|in)|:) ({_SIDE}(?:(?:,|,? (?:en|and|of|or)) {_SIDE}){{1,3}})")
+_TOTALS = ("totaal", "total")
+_TOWN_PARTS = frozenset({"centrum", "binnenstad", *DIRECTIONS.values()} - {"groot", "midden"})
+_INTRODUCED = r"in|te|uit|(?:inwoners|bevolking|population|residents|inhabitants)(?: van| of| heeft| had| telt| telde)?"
 
 
 @dataclass(frozen=True)
@@ -44,7 +57,7 @@ class PlaceSpan:
     end: int
     name: str
     levels: tuple[str, ...]
-    """Where the index has this name, or only the level that the question states."""
+    """Where the index has this name, or only the level that the question states. '' is an unknown level."""
     within: str = ""
     """What tells namesakes apart: a municipality ('Centrum, Breda') or a province's mark ('Bergen NH')."""
 
@@ -52,102 +65,210 @@ class PlaceSpan:
         """The members of `dimension` that this can mean; several if they are namesakes."""
         found = dimension.by_place.get(self.name, [])
         found = [member for member in found if (dimension.levels[member.code] or "") in self.levels]
-        if not self.within:
-            return found
-        municipalities = {member.code[2:6] for member in dimension.by_place.get(self.within, [])}
+        return [member for member in found if self._lies_within(member, dimension)] if self.within else found
 
-        def lies_within(member: Member) -> bool:
-            if dimension.levels[member.code] in ("district", "neighbourhood"):
-                return member.code[2:6] in municipalities
-            mark = re.search(r"\((\w{1,3})\.\)$", fold(member.title))
-            return not mark or mark[1] == _PROVINCE_MARKS.get(self.within, self.within)
+    def _lies_within(self, member: Member, dimension: Dimension) -> bool:
+        if dimension.levels[member.code] in ("district", "neighbourhood"):
+            # Their codes start with the municipality's number.
+            return any(member.code[2:6] == town.code[2:6] for town in dimension.by_place.get(self.within, []))
+        if mark := re.search(r"\((\w{1,3})\.\)$", fold(member.title)):
+            return mark[1] == _PROVINCE_MARKS.get(self.within, self.within)
+        return self.name not in _TOWN_PARTS
 
-        return list(filter(lies_within, found))
+
+def _is_local(span: PlaceSpan) -> bool:
+    return set(span.levels) <= {*LOCAL_LEVELS, ""} or span.name in _TOWN_PARTS
+
+
+@dataclass(frozen=True)
+class _Reader:
+    text: str
+    original: str
+    places: Mapping[str, Sequence[str]]
+    ordinary_words: Container[str]
+    language: Language
+
+    def before(self, position: int, words: str) -> re.Match[str] | None:
+        return re.compile(rf"\b(?:{words})$").search(self.text, max(0, position - 60), position)
+
+    def after(self, position: int, words: str) -> re.Match[str] | None:
+        return re.compile(words).match(self.text, position)
+
+    def levels(self, name: str) -> tuple[str, ...]:
+        return tuple(self.places.get(name, ["country"] if name == NETHERLANDS else []))
+
+    def capitalised(self, position: int) -> bool:
+        """Whether a capital here marks a name, and not just the start of a sentence or a way of typing."""
+        inside_sentence = self.original[:position].rstrip()[-1:] not in ("", ".", "?", "!")
+        meaningful = not self.original.isupper() and not self.original.istitle()
+        return self.original[position].isupper() and inside_sentence and meaningful
+
+    def names(self, run: Sequence[re.Match[str]]) -> Iterator[str]:
+        written, end = " ".join(word[0] for word in run), run[-1].end()
+        # "Noord- en Zuid-Holland"
+        if written in DIRECTIONS and (
+            shared := self.after(end, rf"(?:-?(?:,|,? (?:en|and|of|or)) (?:{DIRECTION})){{1,4}}[ -](\w+)")
+        ):
+            yield from spellings(f"{written} {shared[1]}")
+        side = re.fullmatch(r"het (noord|oost|zuid|west)en|the (north|east|south|west)", written)
+        if side and not self.after(end, r"-| (?:van|of|sea|east|west|holland|brabant)\b"):
+            yield f"{DIRECTIONS[side[1] or side[2]]} {NETHERLANDS}"
+        # "In the north, east and west"
+        if any(sides.start(1) <= run[0].start() < end <= sides.end() for sides in _SIDES.finditer(self.text)):
+            yield f"{DIRECTIONS.get(written)} {NETHERLANDS}"
+        yield from spellings(written)
+        yield from (name for name in areas_around(written) if "corop" in self.levels(name))
+        for name in derived_from(written) if written not in self.ordinary_words else ():
+            is_big = {"province", "corop", "municipality"}.intersection(self.levels(name))
+            if is_big and name not in _ORDINARY["nl"] | _ORDINARY["en"]:
+                yield name
+
+    def is_one_name(self, span: PlaceSpan) -> bool:
+        """'Nuenen, Gerwen en Nederwetten' is; 'Utrecht, Noord-Holland' is not."""
+        written = self.text[span.start : span.end]
+        if re.search(r"[\0?;:!]", written):
+            return False
+        items = [official(" ".join(_WORD.findall(item))) for item in re.split(r",| en | and ", written)]
+        starts_list = items[0] in DIRECTIONS or not _WELL_KNOWN_LEVELS.isdisjoint(self.levels(items[0]))
+        provinces = len(items) > 1 and all("province" in self.levels(item) for item in items)
+        return "municipality" in span.levels or not (provinces or ("," in written and starts_list))
+
+    def qualified(self, span: PlaceSpan) -> PlaceSpan:
+        """With the words that say which namesake is meant: 'provincie Utrecht', 'Bergen (NH)'."""
+        for level, words in _QUALIFIERS.items():
+            before = self.before(span.start, rf"(?:{words})(?: of| van)? '?")
+            if before and self.before(before.start(), "(?:per|welke|which|what|by|alle|all|each|elke) "):
+                before = None
+            after = self.after(span.end, rf"[ -]\(?(?:{words})\b\)?") if level in span.levels else None
+            # People use "wijk", "buurt" and "dorp" for each other.
+            alike = LOCAL_LEVELS if level in LOCAL_LEVELS else ()
+            meant = [level] if level in span.levels else [own for own in span.levels if own in alike]
+            # A member of unknown level will do, unless it could be the province or its namesake.
+            if "" in span.levels and "province" not in span.levels and (meant or alike):
+                meant.append("")
+            if meant and (before or after):
+                start, end = (before.start(), span.end) if before else (span.start, after.end() if after else span.end)
+                span = replace(span, start=start, end=end, levels=tuple(meant))
+                break
+        if mark := self.after(span.end, r" \((?:l|o|[nz]\.?-?[hb]|gld)\.?\)|,? (?:n\.?-?h|z\.?h|gld|l)\b(?!')\.?"):
+            return replace(span, end=mark.end(), within=re.sub(r"\W", "", mark[0]))
+        return span
+
+    def is_meant(self, run: Sequence[re.Match[str]], span: PlaceSpan, earlier: Sequence[PlaceSpan]) -> bool:
+        """Whether these words name the place, and are not just words."""
+        words = [word[0] for word in run]
+        written = " ".join(words)
+        if span.name in _TOTALS or all(word in STOP_WORDS or word.isdecimal() or len(word) == 1 for word in words):
+            return False
+        if (span.start, span.end) != (run[0].start(), run[-1].end()) or span.name == NETHERLANDS:
+            return True
+        capitalised = self.capitalised(span.start)
+        listed = earlier and re.fullmatch(r", |,? (?:en|and|of|or) ", self.text[earlier[-1].end : span.start])
+        introduced = bool(self.before(span.start, rf"(?:{_INTRODUCED}) "))
+        if _is_local(span):
+            return self._is_local_name(run, introduced, capitalised)
+        if written in _ORDINARY[self.language]:
+            return capitalised or bool((introduced or listed) and written not in _NOUNS_AFTER_IN)
+        idioms = _IDIOMS.finditer(self.text)
+        return capitalised or not any(idiom.start() <= span.start < idiom.end() for idiom in idioms)
+
+    def _is_local_name(self, run: Sequence[re.Match[str]], introduced: bool, capitalised: bool) -> bool:
+        # Thousands of neighbourhoods have names such as "De Bouw" and "Industrie".
+        words, start = [word[0] for word in run], run[0].start()
+        if words[0].isdecimal() and not any(self.capitalised(word.start()) for word in run):
+            return False
+        everyday = (self.ordinary_words, STOP_WORDS, *_ORDINARY.values())
+        if all(word.isdecimal() or any(word in known for known in everyday) for word in words):
+            in_capitals = len(run) > 1 and self.capitalised(run[-1].start())
+            return capitalised and (introduced or in_capitals) and words[0] not in ("de", "het")
+        # Whoever writes other names with a capital would have given this one a capital too.
+        in_lower_case = self.original[start : run[-1].end()].islower()
+        uses_capitals = any(
+            self.capitalised(word.start()) and word[0] in self.places for word in _WORD.finditer(self.text)
+        )
+        return introduced or not (in_lower_case and uses_capitals)
+
+    def longest(self, words: Sequence[re.Match[str]], earlier: Sequence[PlaceSpan]) -> PlaceSpan | None:
+        """The place with the longest name that `words` start with."""
+        for run in (words[:length] for length in range(len(words), 0, -1)):
+            if name := next(filter(self.levels, self.names(run)), None):
+                span = PlaceSpan(run[0].start(), run[-1].end(), name, self.levels(name))
+                if self.is_one_name(span) and self.is_meant(run, span := self.qualified(span), earlier):
+                    return span
+        return None
+
+    def narrowed(self, span: PlaceSpan) -> PlaceSpan:
+        """'Breda Centrum' and 'Noord-Limburg' are not Breda and Limburg, even if the index lacks them."""
+        if _is_local(span) or span.within or span.name == NETHERLANDS:
+            return span
+        if side := self.before(span.start, rf"(?:{DIRECTION})-|(?!groot|greater|midden)(?:{DIRECTION}) "):
+            name = f"{DIRECTIONS[side[0][:-1].replace('-', ' ')]} {span.name}"
+            return PlaceSpan(side.start(), span.end, name, ())
+        parts = "|".join(_TOWN_PARTS)
+        after = self.after(span.end, rf"[ -]({parts})\b(?!-| (?:holland|brabant|nederland))")
+        before = self.before(span.start, r"(centrum|binnenstad)(?:,| van| in| of)? ")
+        if "municipality" in span.levels and (part := after or before):
+            levels = tuple(level for level in self.levels(part[1]) if level in (*LOCAL_LEVELS, ""))
+            return PlaceSpan(min(span.start, part.start()), max(span.end, part.end()), part[1], levels, span.name)
+        return span
 
 
 def find_places(
-    text: str, original: str, places: Mapping[str, Sequence[str]], ordinary_words: Container[str]
+    text: str,
+    original: str,
+    places: Mapping[str, Sequence[str]],
+    ordinary_words: Container[str],
+    language: Language = "nl",
 ) -> list[PlaceSpan]:
     """`places` has the levels of each name in the index. `text` is `original`, folded and with periods blanked."""
-    words = list(re.finditer(r"[^\W_]+", text))
+    reader, words = _Reader(text, original, places, ordinary_words, language), list(_WORD.finditer(text))
     spans: list[PlaceSpan] = []
-    position = 0
-    while position < len(words):
-        for length in range(min(_MAX_WORDS, len(words) - position), 0, -1):
-            run = words[position : position + length]
-            written = " ".join(word[0] for word in run)
-            name = OFFICIAL_NAMES.get(written, written)
-            levels = places.get(name) or (["country"] if name == NETHERLANDS else None)
-            span = levels and _qualified(PlaceSpan(run[0].start(), run[-1].end(), name, tuple(levels)), text)
-            if span and _is_meant(span, run, text, original, ordinary_words):
-                spans.append(span)
-                position += length - 1
-                break
-        position += 1
+    for position, word in enumerate(words):
+        if spans and word.start() < spans[-1].end:
+            continue
+        if span := reader.longest(words[position : position + _MAX_WORDS], spans):
+            span = reader.narrowed(span)
+            spans = [*(earlier for earlier in spans if earlier.start < span.start), span]
     return _nested(spans, text)
 
 
 def find_countries(text: str, names: Container[str]) -> list[PlaceSpan]:
     """Foreign countries are ordinary members, but like any place they may never be ignored."""
-    words = list(re.finditer(r"[^\W_]+", text))
-    runs = (words[start : start + length] for start in range(len(words)) for length in (1, 2, 3))
-    named = {(run[0].start(), run[-1].end()): " ".join(word[0] for word in run) for run in runs}
-    return [PlaceSpan(start, end, name, ()) for (start, end), name in named.items() if name in names]
+    words = list(_WORD.finditer(text))
+    spans: list[PlaceSpan] = []
+    for run in (words[start : start + length] for start in range(len(words)) for length in (3, 2, 1)):
+        name = " ".join(word[0] for word in run)
+        if name in names and not (spans and run[0].start() < spans[-1].end):
+            spans.append(PlaceSpan(run[0].start(), run[-1].end(), name, ()))
+    return spans
 
 
-def _qualified(span: PlaceSpan, text: str) -> PlaceSpan:
-    for level, words in _QUALIFIERS.items():
-        before = re.search(rf"\b(?:{words})(?: of| van)? '?$", text[: span.start])
-        after = re.match(rf"[ -]\(?(?:{words})\b\)?", text[span.end :])
-        if (before and not re.search(r"\b(per|welke|which|what|by|alle|all|each|elke) $", text[: before.start()])) or (
-            after and level in span.levels
-        ):
-            # People use "wijk" and "buurt" for each other, and "stad" for a town as well.
-            meant = [own for own in span.levels if own == level or (level in LOCAL_LEVELS and own in LOCAL_LEVELS)]
-            if meant and (level in span.levels or level in LOCAL_LEVELS):
-                start, end = (
-                    (before.start(), span.end) if before else (span.start, span.end + len(after[0] if after else ""))
-                )
-                return replace(span, start=start, end=end, levels=(level,) if level in meant else tuple(meant))
-    if mark := re.match(r"(?: \((l|o|[nz]\.?-?[hb]|gld)\.?\)|,? (n\.?-?h|z\.?h|gld|l)\b\.?)", text[span.end :]):
-        return replace(span, end=span.end + mark.end(), within=re.sub(r"\W", "", mark[0]))
-    return span
-
-
-def _is_meant(span: PlaceSpan, run: list[re.Match[str]], text: str, original: str, ordinary: Container[str]) -> bool:
-    words = [word[0] for word in run]
-    if all(word in STOP_WORDS or word.isdecimal() or len(word) == 1 for word in words):
-        return False
-    if (span.start, span.end) != (run[0].start(), run[-1].end()) or span.name == NETHERLANDS:
-        return True
-    introduced = bool(re.search(r"\b(in|te|uit) $", text[: span.start]))
-    inside_sentence = bool(re.search(r"[^.?!\s]\s*$", original[: span.start]))
-    capitalised = inside_sentence and original[span.start].isupper() and not (original.isupper() or original.istitle())
-    if set(span.levels) <= {*LOCAL_LEVELS, ""}:
-        # Thousands of neighbourhoods have names such as "De Bouw" and "Industrie".
-        everyday = all(
-            word in ordinary or word in STOP_WORDS or word.isdecimal() or word in _ORDINARY for word in words
-        )
-        return not everyday or (introduced and capitalised and words[0] not in ("de", "het"))
-    return span.name not in _ORDINARY or introduced or capitalised
-
-
-def _rank(level: str) -> int:
-    return LEVELS.index(level) if level in LEVELS else len(LEVELS) if not level else LEVELS.index("corop")
+def _inside(earlier: PlaceSpan, later: PlaceSpan, text: str, place_count: int) -> PlaceSpan | None:
+    """The one place that two neighbouring names make, if they do."""
+    gap = text[earlier.end : later.start]
+    if earlier.within or later.within or not re.fullmatch(r"[ ,(-]+(?:in (?:de )?)?", gap):
+        return None
+    if " in " in gap and re.search(r"\b(?:uit|vanuit|from) $", text[: earlier.start]):
+        return None  # "Mensen uit Assen in Groningen"
+    end = later.end + ("(" in gap and text.startswith(")", later.end))
+    for inner, outer in ((earlier, later), (later, earlier)):
+        if inner.levels and _is_local(inner) and "municipality" in outer.levels:
+            return PlaceSpan(earlier.start, end, inner.name, inner.levels, outer.name)
+    town_in_province = (
+        "municipality" in earlier.levels and "province" not in earlier.levels and "province" in later.levels
+    )
+    in_a_list = gap.strip() in (",", "") and (place_count > 2 or "municipality" in later.levels)
+    if town_in_province and not in_a_list:
+        return PlaceSpan(earlier.start, end, earlier.name, earlier.levels, later.name)
+    return None
 
 
 def _nested(spans: list[PlaceSpan], text: str) -> list[PlaceSpan]:
-    """Joins 'Bergen in Limburg' and 'Rotterdam Centrum' into one place, but not 'Breda, Tilburg'."""
+    """Joins 'Bergen in Limburg' and 'Kralingen, Rotterdam' into one place, but not 'Breda, Tilburg'."""
     joined: list[PlaceSpan] = []
     for span in spans:
-        if joined and not joined[-1].within and re.fullmatch(r"[ ,(-]+(in (de )?)?", text[joined[-1].end : span.start]):
-            earlier, gap = joined[-1], text[joined[-1].end : span.start]
-            inner, outer = sorted((earlier, span), key=lambda place: -min(map(_rank, place.levels)))
-            local_in_town = set(inner.levels) <= {*LOCAL_LEVELS, ""} and "municipality" in outer.levels
-            town_in_province = inner is earlier and "province" in outer.levels and "municipality" in inner.levels
-            in_a_list = "," in gap and (len(spans) > 2 or "municipality" in outer.levels) and not local_in_town
-            if (local_in_town or (town_in_province and "province" not in inner.levels)) and not in_a_list:
-                joined[-1] = replace(inner, start=earlier.start, end=span.end, within=outer.name)
-                continue
-        joined.append(span)
+        if joined and (both := _inside(joined[-1], span, text, len(spans))):
+            joined[-1] = both
+        else:
+            joined.append(span)
     return joined

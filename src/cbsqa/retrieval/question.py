@@ -21,6 +21,9 @@ MAX_QUESTION_LENGTH = 600
 
 Role = Literal["content", "stop", "period", "place", "threshold"]
 
+_LIST_GAP = re.compile(r"[ ,.:'&-]*(?:(?:en|and|of|or|in|voor|for|de|het|the|jaar|jaren|years?) '?){0,3}")
+_CLAUSE_END = re.compile(r"[?;)]|\. |,? (?:in|na|sinds|vanaf|voor|after|since|for|from) |, (?:wh|how|welk|wat|hoe)")
+
 
 class Span(Protocol):
     @property
@@ -65,15 +68,15 @@ class Question:
     @cached_property
     def exclusion(self) -> range:
         """The characters from 'behalve' or 'except' to the end of the list after it."""
-        names = ("EXCEPT", "WITHOUT")
-        spans: list[Span] = [*self.places, *self.periods]
-        for cue in (cue for cue in self.cues if cue.name in names):
-            # "Zonder" mostly belongs to a label ("zonder kinderen"); before a place or period it excludes.
-            if cue.name == "EXCEPT" or any(0 <= span.start - cue.end <= 4 for span in spans):
-                ending = re.search(
-                    r"[?;)]|\. |(?<=\w),? (in|na|sinds|vanaf|voor|after|since|for|from) ", fold(self.text)[cue.end :]
-                )
-                return range(cue.start, cue.end + ending.start() if ending else len(self.text))
+        text = fold(self.text)
+        for cue in (cue for cue in self.cues if cue.name in ("EXCEPT", "WITHOUT")):
+            if end := _list_end(text, cue.end, self.places) or _list_end(text, cue.end, self.periods):
+                return range(cue.start, end)
+            # Before anything but a place or a period, "zonder" mostly belongs to a label: "zonder kinderen".
+            if cue.name == "EXCEPT":
+                ending = _CLAUSE_END.search(text, cue.end + 1)
+                stops = [span.start for span in self.periods if span.start > cue.end]
+                return range(cue.start, min([ending.start() if ending else len(text), *stops]))
         return range(0)
 
     @property
@@ -82,12 +85,26 @@ class Question:
         return tidy(_blanked(self.text, [*self.periods, *self.places])) or self.text
 
     def quote(self, span: Span) -> str:
-        return self.text[span.start : span.end].strip()
+        # The digits of a number word stand at its end, so a span can start inside that word.
+        start = span.start
+        while start and self.plain[start - 1] == " " and self.text[start - 1 : start + 1].isalpha():
+            start -= 1
+        return self.text[start : span.end].strip()
 
     def positions(self, spans: Iterable[Span]) -> list[int]:
         """Which words lie in any of the spans."""
         bounds = [(span.start, span.end) for span in spans]
         return [n for n, word in enumerate(self.words) if any(a < word.end and word.start < b for a, b in bounds)]
+
+
+def _list_end(text: str, start: int, spans: Iterable[Span]) -> int | None:
+    """Where the list of `spans` that begins at `start` ends, if one begins there."""
+    end = None
+    for span in (span for span in spans if span.start >= start):
+        if not _LIST_GAP.fullmatch(text, end or start, span.start):
+            break
+        end = span.end
+    return end
 
 
 def _blanked(text: str, spans: Iterable[Span]) -> str:
@@ -112,7 +129,7 @@ def read_question(raw: str, lexicon: Lexicon, today: date | None = None) -> Ques
     language = lexicon.language_of(TOKEN.findall(folded))
     numeric = with_digits(folded, language)
     periods = find_periods(numeric, text, language, today)
-    places = find_places(_blanked(folded, periods), text, lexicon.places, lexicon.ordinary)
+    places = find_places(_blanked(folded, periods), text, lexicon.places, lexicon.ordinary, language)
     countries = find_countries(_blanked(folded, places), lexicon.countries)
     plain = _blanked(numeric, periods)
     numbers = find_numbers(_blanked(plain, places), language)

@@ -30,7 +30,7 @@ _MONTH_NAMES = (
 MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 MONTH_PATTERN = "|".join(sorted(MONTHS, key=len, reverse=True))
 YEAR_PATTERN = r"(?:18|19|20)[0-9]{2}"
-_MONTHS_IN: dict[Grain, int] = {"half-year": 6, "quarter": 3, "month": 1}
+PARTS_IN_YEAR: dict[Grain, int] = {"half-year": 2, "quarter": 4, "month": 12}
 _CODE_TYPES: dict[str, Grain] = {"HJ": "half-year", "KW": "quarter", "MM": "month", "W1": "week"}
 
 
@@ -55,13 +55,38 @@ class Period(NamedTuple):
                 raise ValueError(f"no week {number}")
             start = date(year, 1, 1) + timedelta(weeks=number - 1)
             return cls(start, min(start + timedelta(days=6), date(year, 12, 31)), grain)
-        last = number * _MONTHS_IN[grain]
+        months = 12 // PARTS_IN_YEAR[grain]
+        last = number * months
         end = date(year, last, calendar.monthrange(year, last)[1])
-        return cls(date(year, last - _MONTHS_IN[grain] + 1, 1), end, grain)
+        return cls(date(year, last - months + 1, 1), end, grain)
 
     @classmethod
     def day(cls, year: int, month: int, day: int) -> "Period":
         return cls(date(year, month, day), date(year, month, day), "day")
+
+    @classmethod
+    def containing(cls, day: date, grain: Grain) -> "Period":
+        """The year, part of a year or day that `day` falls in."""
+        if grain == "day":
+            return cls(day, day, grain)
+        if grain == "week":
+            year, week, _ = day.isocalendar()
+            return cls.part(year, grain, week)
+        if grain in PARTS_IN_YEAR:
+            return cls.part(day.year, grain, (day.month - 1) * PARTS_IN_YEAR[grain] // 12 + 1)
+        return cls.years(day.year)
+
+    def shifted(self, steps: int) -> "Period":
+        """The period of the same grain that many places later."""
+        if self.grain == "day":
+            return self.containing(self.start + timedelta(days=steps), "day")
+        if self.grain == "week":
+            # The 4th of January always lies in week 1.
+            return self.containing(self.start + timedelta(days=3, weeks=steps), "week")
+        if self.grain in PARTS_IN_YEAR:
+            months = self.start.year * 12 + self.start.month - 1 + steps * 12 // PARTS_IN_YEAR[self.grain]
+            return self.containing(date(months // 12, months % 12 + 1, 1), self.grain)
+        return self.years(self.start.year + steps, self.end.year + steps)
 
 
 def full_year(digits: str, after: int) -> int:
@@ -122,11 +147,13 @@ def _from_title(title: str) -> Period | None:
     parts: dict[Grain, str] = {
         "week": r"week (\d+)",
         "quarter": r"(\d)\w* +(?:kwart|qua)",
-        "half-year": r"(\d)\w* half",
+        "half-year": r"(\d)\w* +(?:half|helft|semester)",
     }
     for grain, pattern in parts.items():
         if numbered := re.search(pattern, rest):
             return Period.part(year, grain, int(numbered[1]))
     if last := re.match(r"\s*(?:/|-|tot|t/m|to)\s*'?(\d{4}|\d\d)\b", rest):
         return Period.years(year, max(year, full_year(last[1], year)))
+    if re.search(r"\d(?:e|st|nd|rd|th)\b|kwart|quarter|half|helft|zomer|summer|winter", rest):
+        return _unknown_part(year)
     return Period.years(year)

@@ -42,13 +42,18 @@ _EVERYDAY_NAMES = {
     "noord brabant": "brabant, north brabant, noordbrabant",
     "gelderland": "guelders",
     "zeeland": "zealand",
+    "zeeuwsch vlaanderen": "zeeuws vlaanderen, zeelandic flanders",
+    "gooi en vechtstreek": "het gooi en vechtstreek, het gooi, t gooi",
+    **{f"{side} friesland": f"{side} fryslan" for side in ("noord", "zuidwest", "zuidoost")},
+    **{f"{side} noord brabant": f"{side} brabant" for side in ("west", "midden", "noordoost", "zuidoost")},
     "vlissingen": "flushing",
     "nuenen gerwen en nederwetten": "nuenen, nuenen c a",
     "st eustatius": "sint eustatius, statia, saint eustatius, eustatius",
     "caribisch nederland": "caribbean netherlands, caribbean nl, dutch caribbean, bes eilanden, bes islands",
     **{
         f"{dutch} nederland": f"{dutch}nederland, {dutch}elijk nederland, {dutch}en van nederland, "
-        f"{dutch}en van het land, {english} netherlands, {english}ern netherlands, {english} of the netherlands"
+        f"{dutch}en van het land, {english} netherlands, {english}ern netherlands, {english} of the netherlands, "
+        f"{english} of the country"
         for dutch, english in (("noord", "north"), ("oost", "east"), ("zuid", "south"), ("west", "west"))
     },
 }
@@ -58,8 +63,11 @@ OFFICIAL_NAMES = {other: name for name, others in _EVERYDAY_NAMES.items() for ot
 def level_of(code: str, title: str) -> str | None:
     if re.search(r"(?i)niet in te delen|buitenland|onbekend|not (to be )?classif|unknown|abroad", title):
         return None
-    if coded := re.fullmatch(r"([A-Z]{2})[0-9]{2}[0-9A-Z]*", code):
-        return _LEVEL_BY_PREFIX.get(coded[1], coded[1])
+    # A longer code is no region's, whatever its letters: WP19074 is a class of company size.
+    if re.fullmatch(r"[A-Z]{2}[0-9]{2,4}|(?:WK|BU)[0-9]{4}[0-9A-Z]+", code):
+        return _LEVEL_BY_PREFIX.get(code[:2], code[:2])
+    if re.search(r"\((?:gemeente|municipality|NH|ZH|NB)\)$", title):
+        return "municipality"
     if titled := re.search(r"\(([A-Z]{2})\)$", title):
         return _LEVEL_BY_PREFIX.get(titled[1], titled[1])
     return "country" if place_name(title) == NETHERLANDS else None
@@ -68,5 +76,5 @@ def level_of(code: str, title: str) -> str | None:
 @lru_cache(maxsize=65536)
 def place_name(title: str) -> str:
     """The name that namesakes share: 'utrecht' for 'Utrecht (PV)' and 'Utrecht (gemeente)'."""
-    name = " ".join(re.findall(r"[^\W_]+", re.sub(r"\([^()]*\)$|^wijk \d+:? (?=\D)|^het (?=\w+ en )", "", fold(title))))
+    name = " ".join(re.findall(r"[^\W_]+", re.sub(r"\([^()]*\)$|^wijk \d+:? (?=\D)", "", fold(title))))
     return OFFICIAL_NAMES.get(name, name)
