@@ -7,6 +7,7 @@ import click
 from cbsqa.cli.asking import ask, run
 from cbsqa.cli.evaluating import evaluate_files
 from cbsqa.cli.indexing import build, graph
+from cbsqa.cli.serving import feedback, mcp, serve
 from cbsqa.errors import CbsqaError
 from cbsqa.text import tidy
 
@@ -28,6 +29,9 @@ def cli() -> None:
 
 
 cli.add_command(evaluate_files)
+cli.add_command(serve)
+cli.add_command(mcp)
+cli.add_command(feedback)
 
 
 def main() -> None:

@@ -1,0 +1,35 @@
+"""Finds a dimension's members by code or by part of their title."""
+
+from functools import lru_cache
+
+from cbsqa.sources.regions import place_name
+from cbsqa.sources.tables import Dimension, Member
+from cbsqa.text import fold, tidy
+
+
+@lru_cache(maxsize=32)
+def _folded_titles(dimension: Dimension) -> list[str]:
+    return [fold(member.title) for member in dimension.members]
+
+
+def named_members(dimension: Dimension, text: str) -> list[Member]:
+    """Those whose code, title or everyday place name is `text`."""
+    if text in dimension.by_code:
+        return [dimension.by_code[text]]
+    wanted = fold(tidy(text))
+    titled = [m for m, title in zip(dimension.members, _folded_titles(dimension), strict=True) if title == wanted]
+    return titled or dimension.by_place.get(place_name(wanted), [])
+
+
+def matching_members(dimension: Dimension, text: str) -> list[Member]:
+    """Those that `text` names, then those that start with it, then those that hold all its words."""
+    if not (wanted := fold(tidy(text))):
+        return list(dimension.members)
+    words = wanted.split()
+    holding = [
+        (not title.startswith(wanted), member)
+        for member, title in zip(dimension.members, _folded_titles(dimension), strict=True)
+        if all(word in title for word in words)
+    ]
+    holding.sort(key=lambda pair: pair[0])
+    return list(dict.fromkeys([*named_members(dimension, text), *(member for _, member in holding)]))
