@@ -3,13 +3,19 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
+import msgspec
 import platformdirs
 
 from cbsqa.errors import IndexUnusableError
+
+IN_MEMORY = Path(":memory:")
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_Result = TypeVar("_Result")
 
 
 def default_index() -> Path:
@@ -22,36 +28,71 @@ def cache_folder() -> Path:
 
 
 class KeyValueStore:
-    """Bytes by key in one SQLite file, shared between threads and processes. Past `capacity` the oldest go."""
+    """A cache in one SQLite file, shared between threads and processes.
+
+    Past `capacity` the oldest entries go. A damaged file starts again, empty.
+    """
 
     def __init__(self, path: Path, capacity: int | None = None) -> None:
         self._path, self._capacity = path, capacity
         self._lock = threading.Lock()
+        self._database: sqlite3.Connection | None = None
         path.parent.mkdir(parents=True, exist_ok=True)
-        with self._guarded():
-            self._database = sqlite3.connect(path, timeout=60, check_same_thread=False)
+        self.get("")  # An unusable path fails here, where the caller can still choose another.
+
+    def get(self, key: str) -> bytes | None:
+        query = "SELECT value FROM entries WHERE key = ?"
+        row = self._use(lambda database: database.execute(query, (key,)).fetchone())
+        return row[0] if row else None
+
+    def put(self, entries: Iterable[tuple[str, bytes]]) -> None:
+        rows = list(entries)
+
+        def write(database: sqlite3.Connection) -> None:
+            with database:
+                database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
+                if self._capacity:
+                    database.execute(
+                        "DELETE FROM entries WHERE rowid <= (SELECT max(rowid) FROM entries) - ?", (self._capacity,)
+                    )
+
+        self._use(write)
+
+    def load(self, key: str, kind: type[_Result]) -> _Result | None:
+        """What `save` stored. An entry that fails zlib's checksum, or has another shape, counts as absent."""
+        try:
+            return msgspec.json.decode(zlib.decompress(self.get(key) or b""), type=kind)
+        except (zlib.error, msgspec.DecodeError, TypeError):
+            return None
+
+    def save(self, key: str, value: object) -> None:
+        self.put([(key, zlib.compress(msgspec.json.encode(value), 1))])
+
+    def _use(self, action: Callable[[sqlite3.Connection], _Result]) -> _Result:
+        with self._lock:
+            try:
+                try:
+                    return action(self._connection())
+                except sqlite3.DatabaseError as error:
+                    if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGE:
+                        raise
+                    self._discard()
+                    return action(self._connection())
+            except sqlite3.Error as error:
+                raise IndexUnusableError(f"Cannot use the cache {self._path} ({error})") from error
+
+    def _connection(self) -> sqlite3.Connection:
+        if self._database is None:
+            self._database = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
             self._database.executescript(
                 "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
                 "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB NOT NULL)"
             )
+        return self._database
 
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            with self._lock:
-                yield
-        except sqlite3.Error as error:
-            raise IndexUnusableError(f"Cannot use the cache {self._path} ({error}); it is safe to delete") from error
-
-    def get(self, key: str) -> bytes | None:
-        with self._guarded():
-            row = self._database.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
-        return row[0] if row else None
-
-    def put(self, entries: Iterable[tuple[str, bytes]]) -> None:
-        with self._guarded(), self._database:
-            self._database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", entries)
-            if self._capacity:
-                self._database.execute(
-                    "DELETE FROM entries WHERE rowid <= (SELECT max(rowid) FROM entries) - ?", (self._capacity,)
-                )
+    def _discard(self) -> None:
+        if self._database:
+            self._database.close()
+        self._database = None
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{self._path}{suffix}").unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from cbsqa.errors import IndexUnusableError
 from cbsqa.kg_builder.graph import KnowledgeGraph
 from cbsqa.kg_builder.index_folder import IndexFolder
 from cbsqa.retrieval.encoder import Encoder
@@ -17,10 +18,17 @@ from cbsqa.settings import seconds_setting
 from cbsqa.sources.cbs import DEADLINE, RECHECK_AFTER, CbsSource
 from cbsqa.sources.demo import DemoSource
 from cbsqa.sources.tables import Source
-from cbsqa.storage import KeyValueStore
+from cbsqa.storage import IN_MEMORY, KeyValueStore
 from cbsqa.text import tidy
 
 CACHED_REPLIES = 50_000
+
+
+def _cell_cache(path: Path) -> KeyValueStore:
+    try:
+        return KeyValueStore(path / "cells.sqlite", CACHED_REPLIES)
+    except IndexUnusableError:  # An index in a read-only folder still answers.
+        return KeyValueStore(IN_MEMORY, CACHED_REPLIES)
 
 
 class OpenedIndex:
@@ -33,7 +41,7 @@ class OpenedIndex:
         if manifest.origin.kind == "cbs":
             self.source = CbsSource(
                 manifest.origin.base_url,
-                cache=KeyValueStore(path / "cells.sqlite", CACHED_REPLIES),
+                cache=_cell_cache(path),
                 listed_at=manifest.listed_at,
                 deadline=seconds_setting("CBSQA_DEADLINE", DEADLINE),
                 recheck_after=seconds_setting("CBSQA_RECHECK_AFTER", RECHECK_AFTER),

@@ -3,9 +3,8 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from urllib.parse import urlsplit
 
-import msgspec
+import urllib3
 
 from cbsqa.errors import InputError, SourceError, SourceUnavailableError
 from cbsqa.sources.filters import Clause, plan_filters
@@ -25,8 +24,22 @@ _RETRY_CHECK_AFTER = 60.0
 def _expected_shape(what: str) -> Iterator[None]:
     try:
         yield
-    except (KeyError, TypeError, AttributeError) as error:
+    except (LookupError, TypeError, AttributeError, OverflowError) as error:
         raise SourceError(f"CBS sent {what} in an unexpected shape ({type(error).__name__}: {error})") from error
+
+
+def _check_root(base_url: str) -> None:
+    # The URL stays out of these messages, since it may hold a password.
+    if "@" in base_url:
+        raise InputError("The base URL cannot hold a user name or password, since every answer shows its requests")
+    try:
+        parts = urllib3.util.parse_url(base_url)
+    except ValueError as error:
+        raise InputError("The base URL has a malformed host or port") from error
+    if parts.scheme not in ("http", "https") or not parts.host:
+        raise InputError("The base URL must start with http:// or https:// and a host")
+    if parts.query is not None or parts.fragment is not None:
+        raise InputError("The base URL must be a root without a query")
 
 
 class CbsSource:
@@ -42,10 +55,8 @@ class CbsSource:
         recheck_after: float = RECHECK_AFTER,
     ) -> None:
         """`listed_at` is when the tables' dates were read from the catalogue; they hold for `recheck_after` seconds."""
-        if base_url is not None and not base_url.startswith(("http://", "https://")):
-            raise InputError(f"The base URL must start with http:// or https://, not {base_url!r}")
-        if base_url is not None and (urlsplit(base_url).query or urlsplit(base_url).fragment):
-            raise InputError(f"The base URL must be a root without a query, not {base_url!r}")
+        if base_url is not None:
+            _check_root(base_url)
         self._client = JsonClient(deadline)
         self._services: dict[str, Service] = {
             "nl": V4(base_url or V4_ROOT, self._client),
@@ -55,7 +66,8 @@ class CbsSource:
 
     def catalogue(self) -> list[TableInfo]:
         with _expected_shape("its catalogue"):
-            return [info for service in self._services.values() for info in service.catalogue()]
+            listed = (info for service in self._services.values() for info in service.catalogue())
+            return list({info.id.lower(): info for info in listed}.values())
 
     def table(self, info: TableInfo) -> Table:
         with _expected_shape(f"the metadata of {info.id}"):
@@ -69,15 +81,15 @@ class CbsSource:
         )
         wanted_measures, wanted = set(measures), [set(members[name]) for name in table.dimension]
         fetched = Fetched([], [], modified)
+        cache = self._cache if modified else None  # Without a date, nothing would tell that a figure was revised.
         for clauses in calls:
             url = service.cells_url(table, measures, clauses)
             key = " ".join([modified, url, *measures])
-            if self._cache and (cached := self._cache.get(key)):
-                found = msgspec.json.decode(cached, type=list[Observation])
-            else:
+            found = cache.load(key, list[Observation]) if cache else None
+            if found is None:
                 found = self._download(table, measures, clauses, url)
-                if self._cache:
-                    self._cache.put([(key, msgspec.json.encode(found))])
+                if cache:
+                    cache.save(key, found)
             fetched.requests.append(url)
             fetched.observations.extend(
                 cell
@@ -107,12 +119,12 @@ class CbsSource:
         if self._cache is None:
             return info.modified
         key, now = f"date {info.id} {self._listed_at}", time.time()
-        stored = self._cache.get(key)
-        checked_at, modified = msgspec.json.decode(stored) if stored else (self._listed_at, info.modified)
-        if now - checked_at >= self._recheck_after:
+        checked_at, modified = self._cache.load(key, tuple[float, str]) or (self._listed_at, info.modified)
+        if not 0 <= now - checked_at < self._recheck_after:
             try:
-                modified = self._services[info.language].modified(info.id) or modified
+                with _expected_shape(f"the date of {info.id}"):
+                    modified = self._services[info.language].modified(info.id) or modified
             except SourceUnavailableError:
                 now -= max(0, self._recheck_after - _RETRY_CHECK_AFTER)  # Cached cells serve while CBS is down.
-            self._cache.put([(key, msgspec.json.encode((now, modified)))])
+            self._cache.save(key, (now, modified))
         return modified

@@ -31,11 +31,21 @@ def plan_filters(
     wanted: Mapping[str, Sequence[str]], listed: Mapping[str, Sequence[str]], length: Callable[[Clause], int]
 ) -> list[list[Clause]]:
     """One list of clauses per call. `listed` has each column's codes; `length` is a clause's size in a URL."""
+    if not all(wanted.values()):
+        return []  # No filter can say "none of the codes"; leaving the column out would fetch them all.
+    wanted = {column: tuple(dict.fromkeys(codes)) for column, codes in wanted.items()}
     clauses = {column: Clause(column, tuple(codes)) for column, codes in wanted.items()}
+
+    def split(clause: Clause) -> list[Clause]:
+        codes, step = wanted[clause.column], len(clause.codes)
+        if not step:
+            return [clause]
+        return [Clause(clause.column, tuple(codes[start : start + step])) for start in range(0, len(codes), step)]
 
     def fits() -> bool:
         named = sum(len(clause.codes) or 1 for clause in clauses.values())
-        return named <= MAX_CODES and sum(map(length, clauses.values())) <= MAX_FILTER_CHARACTERS
+        longest = (max(map(length, split(clause))) for clause in clauses.values())
+        return named <= MAX_CODES and sum(longest) <= MAX_FILTER_CHARACTERS
 
     sizes = {column: len(codes) for column, codes in wanted.items()}
     affordable = 2 * math.prod(sizes.values()) + SPARE_CELLS
@@ -54,12 +64,6 @@ def plan_filters(
             break
         pieces[column] += 1
         clauses[column] = Clause(column, tuple(wanted[column][: math.ceil(len(wanted[column]) / pieces[column])]))
-
-    def split(clause: Clause) -> list[Clause]:
-        codes, step = wanted[clause.column], len(clause.codes)
-        if not step:
-            return [clause]
-        return [Clause(clause.column, tuple(codes[start : start + step])) for start in range(0, len(codes), step)]
 
     calls = product(*map(split, clauses.values()))
     return [[clause for clause in call if clause.codes or clause.prefix] for call in calls]

@@ -1,8 +1,10 @@
 """JSON over HTTP with a deadline, bounded retries and few requests at once."""
 
+import codecs
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -17,6 +19,7 @@ from cbsqa.text import tidy
 ATTEMPTS = 4
 PARALLEL_REQUESTS = 4
 MAX_PAGES = 500
+MAX_DEADLINE = 86_400.0
 MAX_REPLY_BYTES = 200_000_000
 
 Row = dict[str, Any]
@@ -28,10 +31,29 @@ def _pause(state: tenacity.RetryCallState) -> float:
     return max(_BACKOFF(state), getattr(error, "retry_after", 0))
 
 
+def _retry_after(reply: requests.Response) -> float:
+    try:
+        return urllib3.Retry().parse_retry_after(reply.headers.get("Retry-After", "0"))
+    except (urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
+        return 0
+
+
+def _next_page(url: str, link: str) -> str:
+    with suppress(ValueError):
+        if urlsplit(following := urljoin(url, link)).netloc == urlsplit(url).netloc:
+            return following
+    raise SourceError(f"CBS links its next page to another host: {tidy(link)[:200]}")
+
+
+def _interrupt(reply: requests.Response) -> None:
+    with suppress(OSError, ValueError, RuntimeError):  # The reply may have ended just now.
+        reply.raw.shutdown()
+
+
 class JsonClient:
     def __init__(self, deadline: float) -> None:
         """`deadline` is the seconds that one request may take, retries included."""
-        self._deadline = deadline
+        self._deadline = min(deadline, MAX_DEADLINE)
         self._slots = threading.BoundedSemaphore(PARALLEL_REQUESTS)
         self._session = requests.Session()
         self._session.headers.update({"User-Agent": "cbsqa (question answering over StatLine)"})
@@ -44,10 +66,7 @@ class JsonClient:
             found += page["value"]
             if not (link := page.get("@odata.nextLink") or page.get("odata.nextLink")):
                 return found
-            following = urljoin(url, str(link))
-            if urlsplit(following).netloc != urlsplit(url).netloc:
-                raise SourceError(f"CBS links its next page to another host: {following}")
-            url = following
+            url = _next_page(url, str(link))
         raise SourceError(f"CBS sent more than {MAX_PAGES} pages for {url}")
 
     def _page(self, url: str, check: Callable[[list[Row]], object] | None) -> Row:
@@ -86,15 +105,14 @@ class JsonClient:
         if reply.status_code == 404:
             raise NotFoundError(f"CBS has nothing at {place} (status 404)")
         if reply.status_code == 429 or reply.status_code >= 500:
-            wait = reply.headers.get("Retry-After", "")
             message = f"CBS is unavailable: status {reply.status_code} at {place}"
-            raise SourceUnavailableError(message, float(wait) if wait.isdecimal() else 0)
+            raise SourceUnavailableError(message, _retry_after(reply))
         if reply.status_code != 200:
             detail = tidy(body[:200].decode(errors="replace"))
             raise SourceError(f"CBS refused the request with status {reply.status_code} at {place}: {detail}")
         try:
-            return msgspec.json.decode(body, type=dict)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            return msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=dict)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             kind = "HTML" if body.lstrip().startswith(b"<") else "a broken reply"
             raise SourceUnavailableError(f"CBS answered with {kind} instead of JSON at {place}") from error
 
@@ -102,12 +120,18 @@ class JsonClient:
         # Half the deadline at most, so that one silent connection leaves time for another try.
         silence = max(0.05, min(self._deadline / 2, ends - time.monotonic()))
         with self._session.get(url, timeout=silence, stream=True) as reply:
+            # A timeout restarts with each byte that arrives, so it cannot keep the deadline by itself.
+            watchdog = threading.Timer(ends - time.monotonic(), _interrupt, [reply])
+            watchdog.start()
             body = bytearray()
-            while chunk := reply.raw.read1(1 << 20, decode_content=True):
-                body += chunk
-                if time.monotonic() > ends:
+            try:
+                while chunk := reply.raw.read1(1 << 20, decode_content=True):
+                    body += chunk
+                    if len(body) > MAX_REPLY_BYTES:
+                        raise SourceError(f"CBS sent more than {MAX_REPLY_BYTES} bytes for {url}")
+            finally:
+                watchdog.cancel()
+                if time.monotonic() >= ends:
                     raise TimeoutError
-                if len(body) > MAX_REPLY_BYTES:
-                    raise SourceError(f"CBS sent more than {MAX_REPLY_BYTES} bytes for {url}")
             reply.raw.release_conn()
             return reply, bytes(body)

@@ -14,6 +14,7 @@ from cbsqa.sources.tables import Dimension, DimensionKind, Measure, Member, Obse
 from cbsqa.text import Language, tidy
 
 _STOPPED = ("gediscontinueerd", "vervallen", "discontinued", "stopgezet")
+_NO_FIGURE = ("Impossible", "Confidential", "NotAvailable")
 
 
 def _group_paths(groups: Sequence[Row], id_field: str, parent_field: str) -> dict[Any, tuple[str, ...]]:
@@ -115,7 +116,7 @@ class V4(Service):
 
     def catalogue(self) -> list[TableInfo]:
         rows = self._client.rows(f"{self._root}/odata/v1/CBS/Datasets")
-        return [self._info(row, row.get("Description"), row.get("Status")) for row in rows]
+        return [self._info(row, row.get("Description"), row.get("Status")) for row in rows if row.get("Identifier")]
 
     def table(self, info: TableInfo) -> Table:
         paths = _group_paths(self._optional(info.id, "MeasureGroups"), "Id", "ParentId")
@@ -154,7 +155,7 @@ class V4(Service):
     def observations(self, table: Table, measures: Sequence[str], rows: Sequence[Row]) -> Iterator[Observation]:
         for row in rows:
             value = _value(row.get("StringValue") if row["Value"] is None else row["Value"])
-            if value is not None:
+            if value is not None and row.get("ValueAttribute") not in _NO_FIGURE:
                 yield Observation(row["Measure"], tuple(row[name].strip() for name in table.dimension), value)
 
 
@@ -170,7 +171,7 @@ class V3(Service):
         return [
             self._info(row, row.get("ShortDescription"), row.get("OutputStatus"), row.get("Frequency"))
             for row in self._client.rows(f"{self._root}/ODataCatalog/Tables?{query}")
-            if row.get("Language") == "en"
+            if row.get("Language") == "en" and row.get("Identifier")
         ]
 
     def table(self, info: TableInfo) -> Table:
