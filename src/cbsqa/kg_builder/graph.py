@@ -13,9 +13,9 @@ import pyoxigraph as ox
 from cbsqa.errors import ExpressionError, IndexUnusableError, InputError
 from cbsqa.kg_builder.thesaurus import Concept
 from cbsqa.kg_builder.triples import GraphWriter
-from cbsqa.kg_builder.vocabulary import PATH_SEPARATOR, PREFIXES, resource
+from cbsqa.kg_builder.vocabulary import PREFIXES, path_titles, resource
 from cbsqa.sources.tables import Dimension, DimensionKind, Measure, Member, Table, TableInfo
-from cbsqa.text import Language
+from cbsqa.text import Language, tidy
 
 CACHED_TABLES = 1024
 
@@ -38,7 +38,8 @@ _DIMENSIONS = """SELECT ?code ?title ?kind ?codes {
 _MEMBERS = f"""SELECT ?code ?title ?description ?path ?status {{
     ?node skos:inScheme %(codes)s ; cbsqa:position ?order . {_DETAILS}
     LATERAL {{ OPTIONAL {{ ?node cbsqa:status ?status }} }} }} ORDER BY ?order"""
-_SPARQL_TEXT = re.compile(r'"""(?:[^"\\]|\\.|"(?!""))*"""|"(?:[^"\\\n]|\\.)*"|\'(?:[^\'\\\n]|\\.)*\'|<[^\s<>]*>|#.*')
+
+csv.field_size_limit(2**31 - 1)  # A description can exceed the default.
 
 
 def write_graph(folder: Path, tables: Iterable[Table], concepts: Sequence[Concept]) -> None:
@@ -48,8 +49,14 @@ def write_graph(folder: Path, tables: Iterable[Table], concepts: Sequence[Concep
     store.flush()
 
 
-def _path(text: str) -> tuple[str, ...]:
-    return tuple(text.split(PATH_SEPARATOR)) if text else ()
+def _refuse_service(sparql: str) -> None:
+    """Misspelling the word leaves a valid query valid, unless it is the keyword. So the real parser decides."""
+    misspelt = re.sub(r"(?i)(?<=ser)v(?=ice)", lambda letter: "Q" if letter[0] == "V" else "q", sparql)
+    if misspelt != sparql:
+        try:
+            ox.Store().query(misspelt, prefixes=PREFIXES)
+        except SyntaxError as error:
+            raise InputError("The query is malformed or uses SERVICE; a query reads the local graph only") from error
 
 
 class KnowledgeGraph:
@@ -70,12 +77,13 @@ class KnowledgeGraph:
 
     def query(self, sparql: str) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
         """Run a user's read-only query, with the graph's prefixes declared."""
-        if re.search(r"(?i)(?<![\w?$:])SERVICE(?![\w:])", _SPARQL_TEXT.sub(" ", sparql)):
-            raise InputError("SERVICE is not supported: a query reads the local graph only")
         try:
+            _refuse_service(sparql)
             return self._store.query(sparql, prefixes=PREFIXES)
-        except SyntaxError as error:
-            raise InputError(f"Not a SPARQL query (updates are not allowed): {str(error)[:200]}") from error
+        except (SyntaxError, UnicodeError) as error:
+            raise InputError(f"Not a SPARQL query (updates are not allowed): {tidy(str(error))[:200]}") from error
+        except RuntimeError as error:
+            raise InputError(f"Cannot run the query: {tidy(str(error))[:200]}") from error
 
     def export_turtle(self, output: BinaryIO) -> None:
         self._store.dump(output, ox.RdfFormat.TURTLE, from_graph=ox.DefaultGraph(), prefixes=PREFIXES)
@@ -92,13 +100,14 @@ class KnowledgeGraph:
     def _read_table(self, identifier: str) -> Table:
         nodes = {"table": resource("table", identifier), "structure": resource("structure", identifier)}
         title, language, modified, status, description = self._rows(_INFO, **nodes)[0]
+        measures = self._rows(_MEASURES, **nodes)
         return Table(
             TableInfo(identifier, title, cast(Language, language), modified, status == "discontinued", description),
-            tuple(Measure(c, t, d, _path(path), unit) for c, t, d, path, unit in self._rows(_MEASURES, **nodes)),
+            tuple(Measure(c, t, d, path_titles(path), unit) for c, t, d, path, unit in measures),
             tuple(self._dimension(*row) for row in self._rows(_DIMENSIONS, **nodes)),
         )
 
     def _read_dimension(self, code: str, title: str, kind: str, codes: str) -> Dimension:
         rows = self._rows(_MEMBERS, codes=ox.NamedNode(codes))
-        members = tuple(Member(c, t, d, _path(path), status) for c, t, d, path, status in rows)
+        members = tuple(Member(c, t, d, path_titles(path), status) for c, t, d, path, status in rows)
         return Dimension(code, title, cast(DimensionKind, kind), members)

@@ -1,12 +1,9 @@
 """Collects the metadata of many tables. What was fetched is kept, so an interrupted build resumes."""
 
-import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
-
-import msgspec
 
 from cbsqa.errors import SourceError, SourceUnavailableError
 from cbsqa.progress import Progress
@@ -15,7 +12,7 @@ from cbsqa.sources.tables import Source, Table, TableInfo
 from cbsqa.storage import KeyValueStore
 
 OUTAGE_AFTER = 5
-"""This many unavailable tables in a row mean that the source is down, not that the tables are bad."""
+"""After this many unavailable tables, the build checks whether the source itself is down."""
 
 
 class Harvest(NamedTuple):
@@ -23,38 +20,59 @@ class Harvest(NamedTuple):
     problems: dict[str, str]
 
 
+def _is_down(source: Source, read: Sequence[TableInfo], failed: TableInfo) -> bool:
+    """Whether a table that could be read earlier now fails too. Each language comes from its own service."""
+    witness = next((info for info in reversed(read) if info.language == failed.language), read[-1] if read else None)
+    if witness is None:
+        return True
+    try:
+        source.table(witness)
+    except SourceError as error:
+        return isinstance(error, SourceUnavailableError)
+    return False
+
+
 def harvest(
     source: Source, infos: Sequence[TableInfo], kept: KeyValueStore, origin: str, progress: Progress
 ) -> Harvest:
     def collect(info: TableInfo) -> tuple[Table | None, SourceError | None]:
         key = f"{origin} {info.id}"
-        stored = kept.get(key)
-        earlier = msgspec.json.decode(zlib.decompress(stored), type=Table) if stored else None
+        earlier = kept.load(key, Table)
         if earlier and info.modified and earlier.info.modified == info.modified:
             return replace(earlier, info=info), None
         try:
             table = source.table(info)
         except SourceError as error:
             return earlier, error
+        table = replace(table, measures=tuple(table.measure.values()))  # A code listed twice is one measure.
         if not table.measures or not all(dimension.members for dimension in table.dimensions):
             return None, SourceError("it has no measures, or a dimension without members")
-        kept.put([(key, zlib.compress(msgspec.json.encode(table), 1))])
+        kept.save(key, table)
         return table, None
 
-    found, unavailable = Harvest([], {}), 0
+    found = Harvest([], {})
+    read: list[TableInfo] = []
+    unavailable: list[tuple[TableInfo, SourceError]] = []
     pool = ThreadPoolExecutor(PARALLEL_REQUESTS)
     try:
         results = zip(infos, pool.map(collect, infos), strict=True)
         for info, (table, error) in progress(results, len(infos), "Reading tables"):
-            unavailable = unavailable + 1 if isinstance(error, SourceUnavailableError) else 0
-            if unavailable == min(OUTAGE_AFTER, len(infos)):
-                raise SourceUnavailableError(f"{error}; the index is unchanged, and the next build resumes here")
             if table:
                 found.tables.append(table)
             if error:
                 found.problems[info.id] = f"kept as it was: {error}" if table else f"left out: {error}"
+            else:
+                read.append(info)
+            if isinstance(error, SourceUnavailableError):
+                unavailable.append((info, error))
+            if unavailable and (len(unavailable) == OUTAGE_AFTER or info is infos[-1]):
+                failed, cause = unavailable[-1]
+                if _is_down(source, read, failed):
+                    raise SourceUnavailableError(f"{cause}; the index is unchanged, and the next build resumes here")
+                unavailable.clear()
     finally:
         pool.shutdown(cancel_futures=True)
     if not found.tables:
-        raise SourceError(f"No table could be read: {next(iter(found.problems.values()), 'the selection is empty')}")
+        first = next((f"{name} was {problem}" for name, problem in found.problems.items()), "the selection is empty")
+        raise SourceError(f"No table could be read: {first}")
     return found

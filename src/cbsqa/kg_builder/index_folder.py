@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +34,16 @@ class Manifest(msgspec.Struct, kw_only=True):
     tables: int
     skipped: dict[str, str]
     sizes: dict[str, int] = {}
+    stamps: dict[str, tuple[int, int]] = {}
+    """Each file's modification time and CRC-32. Only a file with another time is read to check it."""
+
+
+def _checksum(path: Path) -> int:
+    found = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            found = zlib.crc32(block, found)
+    return found
 
 
 class IndexFolder:
@@ -52,11 +63,17 @@ class IndexFolder:
         try:
             content = (self.path / _MANIFEST).read_bytes()
             if (found := msgspec.json.decode(content, type=dict).get("format", FORMAT)) != FORMAT:
-                raise IndexUnusableError(f"The index in {self.path} has format {found}; this cbsqa reads {FORMAT}")
+                raise IndexUnusableError(
+                    f"The index in {self.path} has format {found}, and this cbsqa reads {FORMAT}; run `cbsqa build`"
+                )
             manifest = msgspec.json.decode(content, type=Manifest)
             for name, size in manifest.sizes.items():
                 if (self.path / manifest.version / name).stat().st_size != size:
                     raise self.damaged(f"{name} has the wrong size")
+            for name, (written_at, checksum) in manifest.stamps.items():
+                path = self.path / manifest.version / name
+                if path.stat().st_mtime_ns != written_at and _checksum(path) != checksum:
+                    raise self.damaged(f"{name} was changed")
         except (OSError, ValueError, msgspec.DecodeError) as error:
             raise self.damaged(error) from error
         return manifest
@@ -84,7 +101,9 @@ class IndexFolder:
     def publish(self, manifest: Manifest) -> None:
         folder = self.path / manifest.version
         written = [path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("LOG")]
-        manifest.sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in written}
+        named = {path.relative_to(folder).as_posix(): path for path in written}
+        manifest.sizes = {name: path.stat().st_size for name, path in named.items()}
+        manifest.stamps = {name: (path.stat().st_mtime_ns, _checksum(path)) for name, path in named.items()}
         draft = self.path / f"{_MANIFEST}.new"
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
         for path in (*written, draft):

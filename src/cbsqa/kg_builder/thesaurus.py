@@ -1,6 +1,8 @@
 """Other words for the words in labels: the built-in list, country names and a user's SKOS thesaurus."""
 
+import codecs
 import gzip
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from importlib.resources import files
@@ -51,13 +53,13 @@ def read_skos(path: Path) -> list[Concept]:
     labels: dict[str, dict[str, list[Phrase]]] = defaultdict(lambda: defaultdict(list))
     try:
         content = gzip.decompress(path.read_bytes()) if zipped else path.read_bytes()
-        for quad in ox.parse(content, rdf_format, lenient=True):
+        for quad in ox.parse(content.removeprefix(codecs.BOM_UTF8), rdf_format, lenient=True):
             if quad.predicate in (SKOS.prefLabel, SKOS.altLabel) and isinstance(quad.object, ox.Literal):
-                tag = (quad.object.language or "nl")[:2]
-                phrases = [Phrase(tidy(quad.object.value), language) for language in LANGUAGES if language == tag]
+                text, tag = tidy(quad.object.value), (quad.object.language or "nl").lower().partition("-")[0]
+                phrases = [Phrase(text, language) for language in LANGUAGES if text and language == tag]
                 labels[str(quad.subject)][quad.predicate.value] += phrases
-    except (OSError, EOFError, SyntaxError) as error:
-        raise InputError(f"Cannot read the thesaurus {path}: {error}") from error
+    except (OSError, EOFError, SyntaxError, ValueError, zlib.error) as error:
+        raise InputError(f"Cannot read the thesaurus {path}: {tidy(str(error))[:200]}") from error
     concepts = [
         Concept(tuple(own[SKOS.prefLabel.value]), tuple(own[SKOS.altLabel.value]))
         for own in labels.values()

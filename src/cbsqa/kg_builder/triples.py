@@ -8,7 +8,7 @@ import msgspec
 from pyoxigraph import Literal, NamedNode, Quad
 
 from cbsqa.kg_builder.thesaurus import Concept, Phrase
-from cbsqa.kg_builder.vocabulary import CBSQA, DCAT, DCT, PATH_SEPARATOR, QB, RDF, SKOS, resource
+from cbsqa.kg_builder.vocabulary import CBSQA, DCAT, DCT, QB, RDF, SKOS, path_text, resource
 from cbsqa.sources.tables import Dimension, Measure, Member, Table
 from cbsqa.text import Language
 
@@ -106,5 +106,5 @@ class GraphWriter:
             self._written.add(group)
             yield Quad(group, RDF.type, CBSQA.Group)
             yield Quad(group, SKOS.prefLabel, Literal(path[-1], language=language))
-            yield Quad(group, CBSQA.path, Literal(PATH_SEPARATOR.join(path)))
+            yield Quad(group, CBSQA.path, Literal(path_text(path)))
             yield from self._groups(group, path[:-1], language)

@@ -23,6 +23,16 @@ CBSQA = Namespace("urn:cbsqa:term:")
 
 PREFIXES = {"rdf": RDF.iri, "skos": SKOS.iri, "qb": QB.iri, "dct": DCT.iri, "dcat": DCAT.iri, "cbsqa": CBSQA.iri}
 PATH_SEPARATOR = " > "
+_LITERAL_SIGN = "\N{NO-BREAK SPACE}>"
+
+
+def path_text(path: tuple[str, ...]) -> str:
+    """A title's own " >" gets a no-break space, which tidied titles never hold, so that it is no separator."""
+    return PATH_SEPARATOR.join(title.replace(" >", _LITERAL_SIGN) for title in path)
+
+
+def path_titles(text: str) -> tuple[str, ...]:
+    return tuple(title.replace(_LITERAL_SIGN, " >") for title in text.split(PATH_SEPARATOR)) if text else ()
 
 
 def resource(kind: str, *names: str) -> ox.NamedNode:

@@ -11,6 +11,7 @@ import numpy.typing as npt
 import onnxruntime
 from tokenizers import Tokenizer
 
+from cbsqa.errors import IndexUnusableError
 from cbsqa.progress import Progress, silent
 from cbsqa.storage import KeyValueStore, cache_folder
 
@@ -33,7 +34,8 @@ def encoder_name(name: str) -> str:
 
 def thread_count() -> int:
     # A question is a few small matrix products: more than two threads only wait for each other.
-    return int(os.environ.get("OMP_NUM_THREADS") or min(2, os.cpu_count() or 1))
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(outermost) if outermost.isdecimal() else min(2, os.cpu_count() or 1)
 
 
 class Encoder:
@@ -53,8 +55,13 @@ class Encoder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = thread_count()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        self._tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
+        try:
+            self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+            self._tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
+        except Exception as error:  # Neither library's errors have a narrower base class.
+            raise IndexUnusableError(
+                f"The prepared encoder is damaged; delete {self._folder}, and it is made again"
+            ) from error
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """Vectors of length one."""
