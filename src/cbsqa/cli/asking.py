@@ -1,5 +1,6 @@
 """`cbsqa ask` and `cbsqa run`."""
 
+import io
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -23,6 +24,12 @@ def _output_options(command: Command) -> Command:
     return click.option("--json", "as_json", is_flag=True, help="Short for --format json.")(command)
 
 
+def _chosen_format(form: str, as_json: bool) -> str:
+    if as_json and form == "csv":
+        raise click.UsageError("Give either --json or --format csv.")
+    return "json" if as_json else form
+
+
 def _print(answer: "Answer", form: str) -> None:
     if form == "json":
         click.echo(answer.to_json().encode())
@@ -35,6 +42,8 @@ def _print(answer: "Answer", form: str) -> None:
     else:
         from cbsqa.cli.terminal import show
 
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # Not every terminal's encoding has dashes and arrows.
         show(answer)
 
 
@@ -55,6 +64,7 @@ def _answer_all(engine: "Engine", records: list[dict[str, Any]]) -> None:
                 language="en",
                 text=str(error),
                 reason=str(error),
+                demo=not engine.index.source.official,
                 failed=True,
             )
         _print(answer, "json")
@@ -81,6 +91,7 @@ def ask(
     **settings: str,
 ) -> None:
     """Answer a question in Dutch or English."""
+    form = _chosen_format(form, as_json)
     if bool(words) == bool(batch):
         raise click.UsageError("Give either a question or --batch FILE.")
     if batch:
@@ -97,7 +108,7 @@ def ask(
 
     cleaned(question := " ".join(words))  # Refuses a bad question before any index is built for it.
     engine = open_engine(index, demo, build_default=True, **settings)
-    _print(engine.ask(question, context=context), "json" if as_json else form)
+    _print(engine.ask(question, context=context), form)
 
 
 @click.command()
@@ -108,5 +119,6 @@ def ask(
 @demo_option
 def run(expression: str, language: Language | None, as_json: bool, form: str, index: Path | None, demo: bool) -> None:
     """Execute an S-expression ('-' reads it from standard input)."""
-    text = sys.stdin.read() if expression == "-" else expression
-    _print(open_engine(index, demo).run(text, language=language), "json" if as_json else form)
+    form = _chosen_format(form, as_json)
+    text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace") if expression == "-" else expression
+    _print(open_engine(index, demo).run(text, language=language), form)

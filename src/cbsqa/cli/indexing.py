@@ -43,6 +43,8 @@ def cbs(index: Path | None, base_url: str | None, tables: str, thesauri: tuple[P
 @click.option("-o", "--output", type=click.File("wb", lazy=True), default="-", help="Write to this file.")
 def graph(sparql: str | None, index: Path | None, demo: bool, as_json: bool, output: BinaryIO) -> None:
     """Export the index's graph as Turtle, or run a SPARQL query on it."""
+    if as_json and sparql is None:
+        raise click.UsageError("--json needs a query; the export is always Turtle.")
     import pyoxigraph as ox
 
     knowledge = open_engine(index, demo).index.graph

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from cbsqa.errors import SourceUnavailableError
 from cbsqa.progress import Item
 from cbsqa.settings import CHOICES, Settings
+from cbsqa.text import tidy
 
 if TYPE_CHECKING:
     from cbsqa.engine import Engine
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 BASE_URL_VARIABLE = "CBSQA_BASE_URL"
+INDEX_VARIABLE = "CBSQA_INDEX"
 _HELP = {
     "retriever": "How candidate tables are found.",
     "voting": "How the neural decoder picks among expressions.",
@@ -23,7 +26,7 @@ _HELP = {
 }
 
 index_option = click.option(
-    "--index", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", envvar="CBSQA_INDEX",
+    "--index", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", envvar=INDEX_VARIABLE,
     help="The index folder.  [default: the user's data folder]",
 )  # fmt: skip
 demo_option = click.option("--demo", is_flag=True, help="Use a few built-in tables with made-up figures.")
@@ -53,8 +56,8 @@ def show_progress(items: Iterable[Item], total: int, description: str) -> Iterab
 
 def report_build(manifest: "Manifest", path: Path) -> None:
     for table, problem in manifest.skipped.items():
-        click.echo(f"Table {table} was {problem}", err=True)
-    click.echo(f"Indexed {manifest.tables} tables in {path}", err=True)
+        click.echo(tidy(f"Table {table} was {problem}"), err=True)
+    click.echo(f"Indexed {manifest.tables} table{'s' * (manifest.tables != 1)} in {path}", err=True)
 
 
 def open_engine(index: Path | None, demo: bool = False, build_default: bool = False, **settings: str) -> "Engine":
@@ -64,7 +67,7 @@ def open_engine(index: Path | None, demo: bool = False, build_default: bool = Fa
     from cbsqa.storage import default_index
 
     if demo:
-        if index and "CBSQA_INDEX" not in os.environ:
+        if index and index != Path(os.environ.get(INDEX_VARIABLE, "")):
             raise click.UsageError("--demo has its own index; leave out --index.")
         from cbsqa.building import demo_index
 
@@ -73,6 +76,9 @@ def open_engine(index: Path | None, demo: bool = False, build_default: bool = Fa
         from cbsqa.building import build_index
 
         click.echo("There is no index yet, so the key figures are indexed first. This happens once.", err=True)
-        origin = Origin("cbs", os.environ.get(BASE_URL_VARIABLE), "key-figures")
-        report_build(build_index(default_index(), origin, progress=show_progress), default_index())
+        origin = Origin("cbs", os.environ.get(BASE_URL_VARIABLE) or None, "key-figures")
+        try:
+            report_build(build_index(default_index(), origin, progress=show_progress), default_index())
+        except SourceUnavailableError as error:
+            raise SourceUnavailableError(f"{error}. To try cbsqa on made-up figures instead, add --demo") from error
     return Engine.open(index, **settings)
