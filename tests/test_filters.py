@@ -2,7 +2,7 @@ from collections import Counter
 from itertools import product
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cbsqa.sources.filters import MAX_CODES, MAX_FILTER_CHARACTERS, SPARE_CELLS, Clause, literal, plan_filters
@@ -39,6 +39,10 @@ def selections(draw):
     return wanted, listed
 
 
+UNEVEN = {"A": numbered("a", 150) + numbered("b" * 60, 150), "B": ["b"], "C": ["c"]}
+
+
+@example((UNEVEN, UNEVEN | {"A": UNEVEN["A"] + numbered("c", 9000)}), SERVICES[0])
 @given(selections(), st.sampled_from(SERVICES))
 def test_the_calls_cover_the_selection_once_within_the_limits(selection, service):
     wanted, listed = selection
