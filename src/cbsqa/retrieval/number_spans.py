@@ -8,7 +8,7 @@ from functools import lru_cache
 from text_to_num import text2num
 
 from cbsqa.sexpr.tree import Comparator
-from cbsqa.text import Language
+from cbsqa.text import LANGUAGES, Language
 
 _LARGEST = 1e100  # Keeps a row of digits finite.
 _MAGNITUDES = {
@@ -55,7 +55,7 @@ _WORDS_AFTER: dict[Comparator, str] = {
     "<=": r"(?:of|or) (?:minder|lager|less|fewer|lower|below)",
 }
 _BEFORE = {
-    sign: re.compile(rf"(?<![a-z])(?P<words>{words}) *(?P<article>(?:de|the) +)?(?:(?:[€$]|eur) *)?$")
+    sign: re.compile(rf"(?<![a-z])(?P<words>{words}) *(?:(?P<article>de|the) +|a +)?(?:(?:[€$]|eur) *)?$")
     for sign, words in _WORDS_BEFORE.items()
 }
 _AFTER = {sign: re.compile(rf" ?(?:[a-z%]+ )?{words}\b") for sign, words in _WORDS_AFTER.items()}
@@ -78,8 +78,10 @@ class NumberSpan:
 def _value_of(words: str, language: Language) -> str | None:
     # "Een" is an article, and a magnitude alone belongs to the number before it.
     if words not in ("een", "one", "o", *_MAGNITUDES):
-        with suppress(ValueError):
-            return str(text2num(words, language))
+        # A few keywords do not always show their language, but "ten" and "elf" are words in the other one.
+        for tried in (language,) if words in ("ten", "elf", "twee") else LANGUAGES:
+            with suppress(ValueError):
+                return str(text2num(re.sub(r"(twee|drie)en", r"\1ën", words), tried))
     return None
 
 

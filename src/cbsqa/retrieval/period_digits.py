@@ -51,7 +51,8 @@ def dates(scanner: Scanner, language: Language, today: date) -> Iterator[PeriodS
     """2020-03-15, 15-3-2020 and 03/2020."""
     for match in scanner.take(rf"\b({YEAR_PATTERN})[-/.](\d\d?)[-/.](\d\d?)\b"):
         yield _day(match, int(match[1]), int(match[2]), int(match[3]))
-    for match in scanner.take(rf"\b(\d\d?)[-/.](\d\d?)[-/.]({YEAR})\b"):
+    in_full = scanner.take(rf"\b(\d\d?)[-/.](\d\d?)[-/.]({YEAR})\b")
+    for match in (*in_full, *scanner.take(r"(?<![\w/-])([0-3]?\d)[-/](0\d|1[0-2])[-/](\d\d)(?![\w/-])")):
         day, month = int(match[1]), int(match[2])
         either_order = language == "en" and day != month and max(day, month) <= 12
         if month > 12:
@@ -86,7 +87,7 @@ def year_pairs(scanner: Scanner, today: date) -> Iterator[PeriodSpan]:
         last = full_year(match[3].lstrip("'"), year)
         if last == year + 1 and (slash or about_school_years):
             yield PeriodSpan.single(*match.span(), Period.years(year, last))
-        elif last != year + 1 and match[3].isdecimal() and 1 <= int(match[3]) <= 12 and not 1988 < year < 2000:
+        elif last != year + 1 and match[3].isdecimal() and 1 <= int(match[3]) <= 12:
             yield PeriodSpan.single(*match.span(), Period.part(year, "month", int(match[3])))
         else:
             yield PeriodSpan(*match.span(), Period.years(min(year, last)), Period.years(max(year, last)))

@@ -105,6 +105,14 @@ def _by_parts(span: PeriodSpan, dimension: Dimension, today: date) -> Iterator[P
             return
 
 
+def _by_same_dates(span: PeriodSpan, dimension: Dimension) -> Iterator[PeriodMembers]:
+    """January to March is the first quarter."""
+    if span.first and span.last:
+        for grain in ("quarter", "half-year", "year"):
+            if code := dimension.periods.get(grain, {}).get(Period(span.first.start, span.last.end, grain)):
+                yield PeriodMembers((code,), True, grain)
+
+
 def meanings(span: PeriodSpan, table: Table, dimension: Dimension, today: date) -> list[PeriodMembers]:
     """What the span can mean in this table, the plainest first; empty if the table lacks it."""
     if span.is_latest or span.ambiguous:
@@ -112,4 +120,5 @@ def meanings(span: PeriodSpan, table: Table, dimension: Dimension, today: date) 
     named, edges = list(_as_one_member(span, dimension)), list(_by_edges(span, table, dimension, today))
     if span.is_single and (named or edges):
         return list(dict.fromkeys((*named, *edges)))
-    return list(dict.fromkeys((*named, *_by_parts(span, dimension, today), *edges)))
+    found = list(dict.fromkeys((*named, *_by_parts(span, dimension, today), *edges)))
+    return found or list(_by_same_dates(span, dimension))

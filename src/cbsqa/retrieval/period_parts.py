@@ -22,6 +22,7 @@ _DAY = rf"[0-3]?[0-9]{_SUFFIX}?"
 _LINK = rf"(?:{LISTED}| ?(?:{THROUGH})) *(?:het |de |the )?"
 _OF = r"(?:(?:van|of|in) )?(?:het jaar |the year )?"
 _YEAR_FOLLOWS = rf"(?=,? {_OF}(?:{YEAR}\b|(?:vorig|last|dit|this) (?:jaar|year)))"
+_OF_THE_YEAR = r"(?= (?:van|of) (?:het|dat|the|that) (?:jaar|year))"
 _FIRST_MONTH_OF_SEASON = {
     **dict.fromkeys(("lente", "voorjaar", "spring"), 3),
     **dict.fromkeys(("zomer", "summer"), 6),
@@ -63,7 +64,7 @@ def _ordinal_parts(scanner: Scanner) -> Iterator[Part]:
     """'Het eerste en tweede kwartaal'. Without a year after it, 'last quarter' counts from today."""
     nouns: dict[Grain, str] = {
         "quarter": r"(?:kwartaal|kwartalen|kwartl|kw|quarters?|qtr)\b",
-        "half-year": rf"(?:half ?jaar|half[ -]year|semester|(?:helft|half)(?= (?:van|of) (?:het|dat|the|that) (?:jaar|year))"
+        "half-year": rf"(?:half ?jaar|half[ -]year|semester|(?:helft|half){_OF_THE_YEAR}"
         rf"|(?:helft|half){_YEAR_FOLLOWS})",
     }
     for grain, noun in nouns.items():
@@ -92,8 +93,8 @@ def _numbered_parts(scanner: Scanner) -> Iterator[Part]:
     for grain, pattern in patterns:
         for match in scanner.take(pattern):
             yield from (Part.one(start, end, grain, int(digits)) for start, end, digits in _items(match, r"\d+"))
-    for match in scanner.take(rf"\b(?:(eerste|first)) week{_YEAR_FOLLOWS}"):
-        yield Part.one(*match.span(), "week", 1)
+    for match in scanner.take(rf"\b({'|'.join(_ORDINALS)}) week{_YEAR_FOLLOWS}"):
+        yield Part.one(*match.span(), "week", _ORDINALS[match[1]])
 
 
 def _days(scanner: Scanner, language: Language) -> Iterator[Part]:
@@ -182,8 +183,8 @@ def _repeated(dated: Sequence[_Dated], years: Sequence[PeriodSpan], text: str) -
             yield _Dated(part, year, year.start, year.end)
 
 
-def _span(dated: _Dated, years_back: int, today: date) -> PeriodSpan:
-    year = (dated.year.first.start if dated.year and dated.year.first else today).year - years_back
+def _span(dated: _Dated, years_off: int, today: date) -> PeriodSpan:
+    year = (dated.year.first.start if dated.year and dated.year.first else today).year + years_off
     try:
         first, last = dated.part.in_year(year)
         if not dated.year and last.end >= today:
@@ -193,15 +194,16 @@ def _span(dated: _Dated, years_back: int, today: date) -> PeriodSpan:
     return PeriodSpan(dated.start, dated.end, first, last, dated.part.approximate)
 
 
-def _crosses_new_year(own: _Dated, following: _Dated, text: str) -> bool:
-    """'November to February 2020' starts in 2019."""
-    return bool(
-        own.year
-        and own.borrows_year
-        and own.part.grain == following.part.grain
-        and own.part.first > following.part.first
-        and re.fullmatch(rf" ?(?:{THROUGH}) ?", text[own.end : following.start])
-    )
+def _years_off(dated: Sequence[_Dated], text: str) -> dict[_Dated, int]:
+    """'November to February 2020' starts a year earlier, and 'November 2019 to February' ends a year later."""
+    found: dict[_Dated, int] = {}
+    for first, last in pairwise(dated):
+        link = rf"{THROUGH}|en|and" if text.endswith(("tussen ", "between "), 0, first.start) else THROUGH
+        runs_back = first.part.grain == last.part.grain and first.part.first > last.part.first
+        one_year = first.year and first.year == last.year
+        if runs_back and one_year and re.fullmatch(rf" ?(?:{link}) ?", text[first.end : last.start]):
+            found |= {first: -1} if first.borrows_year else {last: 1}
+    return found
 
 
 def with_years(parts: Sequence[Part], others: Sequence[PeriodSpan], text: str, today: date) -> list[PeriodSpan]:
@@ -214,11 +216,11 @@ def with_years(parts: Sequence[Part], others: Sequence[PeriodSpan], text: str, t
     # Without a year, "population on 1 January" names a measure.
     dated = [own for own in dated if own.year or own.part.grain != "day" or own.part.first not in (101, 1231)]
     dated += list(_repeated(dated, years, text))
-    early = {own for own, following in pairwise(dated) if _crosses_new_year(own, following, text)}
+    off = _years_off(dated, text)
     # In "eind 2023, in het vierde kwartaal" the quarter says what the end is.
     narrowed = {
         own.year for own in dated if own.borrows_year and not own.part.approximate and own.part.grain != "month"
     }
-    spans = [_span(own, own in early, today) for own in dated if not (own.part.approximate and own.year in narrowed)]
+    spans = [_span(own, off.get(own, 0), today) for own in dated if not (own.part.approximate and own.year in narrowed)]
     taken = {own.year for own in dated}
     return [*spans, *(span for span in others if span not in taken)]

@@ -14,6 +14,7 @@ _STEPS = {
     **dict.fromkeys(("volgend", "volgende", "next"), 1),
 }
 _DAYS = {"eergisteren": -2, "gisteren": -1, "yesterday": -1, "vandaag": 0, "morgen": 1, "tomorrow": 1}
+_LOOKS_AHEAD = r"\b(?:zal|zullen|zijn er|heeft|telt|wonen|verwacht\w*|prognose|will|expected|forecast)\b"
 # "Compared with last year" names a measure, not a second period.
 _MEASURED_AGAINST = rf"(?:{COMPARED}|on|from) +(?:het |de |the )?"
 
@@ -33,6 +34,13 @@ def _ago(scanner: Scanner, today: date) -> Iterator[PeriodSpan]:
             yield PeriodSpan.single(*match.span(), Period.containing(today, UNITS[match[2]]).shifted(-steps))
 
 
+def _ahead(scanner: Scanner, today: date) -> Iterator[PeriodSpan]:
+    # In any other question, "over vijf jaar" is a length of time.
+    if re.search(_LOOKS_AHEAD, scanner.text) and not re.search(YEAR_PATTERN, scanner.text):
+        for match in scanner.take(r"\b(?:over +(\d\d?) jaar|in +(\d\d?) years(?:'? time)?)(?= ?[?.]|$)"):
+            yield PeriodSpan.single(*match.span(), Period.years(today.year + int(match[1] or match[2])))
+
+
 def _neighbours(scanner: Scanner, today: date) -> Iterator[PeriodSpan]:
     found = scanner.take(rf"\b({'|'.join(_STEPS)}) (jaar|year|kwartaal|quarter|maand|month|week)\b")
     states_year = re.search(YEAR_PATTERN, scanner.text)
@@ -49,6 +57,7 @@ def _neighbours(scanner: Scanner, today: date) -> Iterator[PeriodSpan]:
 def relative_periods(scanner: Scanner, today: date) -> Iterator[PeriodSpan]:
     yield from _stretches(scanner, today)
     yield from _ago(scanner, today)
+    yield from _ahead(scanner, today)
     yield from _neighbours(scanner, today)
     for match in scanner.take(rf"(?<!tot )\b(?:{'|'.join(_DAYS)})\b(?! de dag)"):
         yield PeriodSpan.single(*match.span(), Period.containing(today, "day").shifted(_DAYS[match[0]]))

@@ -14,7 +14,7 @@ _WORD = re.compile(r"[^\W_]+")
 _MAX_WORDS = 7
 _WELL_KNOWN_LEVELS = frozenset(LEVELS) - set(LOCAL_LEVELS)
 _QUALIFIERS = {
-    "province": r"provincies?|provinces?|prov\.?",
+    "province": r"provincies?|provinces?|prov\.?|pv(?=\))",
     "municipality": r"gemeenten?|municipalit(?:y|ies)|stad|city",
     "corop": r"corop(?:[- ]?(?:gebied|regio|area|region))?",
     "town": r"woonplaats|dorp|village",
@@ -34,6 +34,7 @@ _PROVINCE_MARKS = {
     "zeeland": "z",
     "drenthe": "d",
 }
+_PROVINCE_FOLLOWS = rf"[ ,(]+(?:in )?(?:{'|'.join(_PROVINCE_MARKS).replace(' ', '[ -]')})\b"
 # Municipalities, present and past, whose name is an everyday word.
 _ORDINARY: dict[Language, frozenset[str]] = {
     "nl": frozenset(
@@ -150,9 +151,27 @@ class _Reader:
                 start, end = (before.start(), span.end) if before else (span.start, after.end() if after else span.end)
                 span = replace(span, start=start, end=end, levels=tuple(meant))
                 break
+        else:
+            # There was a municipality of Zeeland, and the province is not it.
+            if "province" in span.levels and (before := self.before(span.start, "(?<=de )gemeente ")):
+                span = replace(span, start=before.start(), levels=("municipality",))
         if mark := self.after(span.end, r" \((?:l|o|[nz]\.?-?[hb]|gld)\.?\)|,? (?:n\.?-?h|z\.?h|gld|l)\b(?!')\.?"):
             return replace(span, end=mark.end(), within=re.sub(r"\W", "", mark[0]))
         return span
+
+    def is_listed(self, earlier: PlaceSpan, span: PlaceSpan) -> bool:
+        return bool(re.fullmatch(r", |,? (?:en|and|of|or) ", self.text[earlier.end : span.start]))
+
+    def like_its_list(self, span: PlaceSpan, earlier: Sequence[PlaceSpan]) -> PlaceSpan:
+        """In 'de provincies Utrecht en Groningen' both are provinces."""
+        head = span
+        for item in reversed(earlier):
+            if not self.is_listed(item, head):
+                break
+            head = item
+        shared = tuple(level for level in span.levels if level in head.levels)
+        plural = self.after(head.start, r"(?:provincies|provinces|gemeenten|municipalities) ")
+        return replace(span, levels=shared) if plural and shared else span
 
     def is_meant(self, run: Sequence[re.Match[str]], span: PlaceSpan, earlier: Sequence[PlaceSpan]) -> bool:
         """Whether these words name the place, and are not just words."""
@@ -163,12 +182,13 @@ class _Reader:
         if (span.start, span.end) != (run[0].start(), run[-1].end()) or span.name == NETHERLANDS:
             return True
         capitalised = self.capitalised(span.start)
-        listed = earlier and re.fullmatch(r", |,? (?:en|and|of|or) ", self.text[earlier[-1].end : span.start])
+        listed = earlier and self.is_listed(earlier[-1], span)
         introduced = bool(self.before(span.start, rf"(?:{_INTRODUCED}) "))
         if _is_local(span):
             return self._is_local_name(run, introduced, capitalised)
         if written in _ORDINARY[self.language]:
-            return capitalised or bool((introduced or listed) and written not in _NOUNS_AFTER_IN)
+            in_province = self.original[span.start].isupper() and self.after(span.end, _PROVINCE_FOLLOWS)
+            return capitalised or bool((introduced or listed or in_province) and written not in _NOUNS_AFTER_IN)
         idioms = _IDIOMS.finditer(self.text)
         return capitalised or not any(idiom.start() <= span.start < idiom.end() for idiom in idioms)
 
@@ -206,7 +226,9 @@ class _Reader:
             return PlaceSpan(side.start(), span.end, name, ())
         parts = "|".join(_TOWN_PARTS)
         after = self.after(span.end, rf"[ -]({parts})\b(?!-| (?:holland|brabant|nederland))")
-        before = self.before(span.start, r"(centrum|binnenstad)(?:,| van| in| of)? ")
+        before = self.before(
+            span.start, r"(?:^|(?<=het )|(?<=the )|(?<=inwoners ))(centrum|binnenstad)(?:,| van| in| of)? "
+        )
         if "municipality" in span.levels and (part := after or before):
             levels = tuple(level for level in self.levels(part[1]) if level in (*LOCAL_LEVELS, ""))
             return PlaceSpan(min(span.start, part.start()), max(span.end, part.end()), part[1], levels, span.name)
@@ -227,8 +249,8 @@ def find_places(
         if spans and word.start() < spans[-1].end:
             continue
         if span := reader.longest(words[position : position + _MAX_WORDS], spans):
-            span = reader.narrowed(span)
-            spans = [*(earlier for earlier in spans if earlier.start < span.start), span]
+            span = reader.narrowed(reader.like_its_list(span, spans))
+            spans = [*(earlier for earlier in spans if earlier.end <= span.start), span]
     return _nested(spans, text)
 
 

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
@@ -13,8 +13,9 @@ from cbsqa.retrieval.cues import Cue, find_cues
 from cbsqa.retrieval.lexicon import Lexicon
 from cbsqa.retrieval.number_spans import NumberSpan, find_numbers, with_digits
 from cbsqa.retrieval.period_spans import PeriodSpan, find_periods
+from cbsqa.retrieval.place_names import derived_from
 from cbsqa.retrieval.place_spans import PlaceSpan, find_countries, find_places
-from cbsqa.retrieval.words import STOP_WORDS, TOKEN, normal_form
+from cbsqa.retrieval.words import FILLER_WORDS, STOP_WORDS, TOKEN, normal_form
 from cbsqa.text import Language, fold, tidy
 
 MAX_QUESTION_LENGTH = 600
@@ -82,14 +83,18 @@ class Question:
     @property
     def topic(self) -> str:
         """The text without its periods and places."""
-        return tidy(_blanked(self.text, [*self.periods, *self.places])) or self.text
+        spans = [replace(span, start=self._start_of(span)) for span in self.periods]
+        return tidy(_blanked(self.text, [*spans, *self.places])) or self.text
 
     def quote(self, span: Span) -> str:
+        return self.text[self._start_of(span) : span.end].strip()
+
+    def _start_of(self, span: Span) -> int:
         # The digits of a number word stand at its end, so a span can start inside that word.
         start = span.start
         while start and self.plain[start - 1] == " " and self.text[start - 1 : start + 1].isalpha():
             start -= 1
-        return self.text[start : span.end].strip()
+        return start
 
     def positions(self, spans: Iterable[Span]) -> list[int]:
         """Which words lie in any of the spans."""
@@ -137,6 +142,7 @@ def read_question(raw: str, lexicon: Lexicon, today: date | None = None) -> Ques
     cues = find_cues(_blanked(plain, [*places, *thresholds]))
     roles: dict[Role, Iterable[Span]] = {"period": periods, "place": places, "threshold": thresholds}
     words = tuple(_words(numeric, language, roles, lexicon)) or (Word("?", "?", 0, len(text), "stop"),)
+    words += tuple(_implied_inhabitants(words, places))
     return Question(
         text,
         language,
@@ -149,6 +155,15 @@ def read_question(raw: str, lexicon: Lexicon, today: date | None = None) -> Ques
         tuple(numbers),
         tuple(cues),
     )
+
+
+def _implied_inhabitants(words: Sequence[Word], places: Sequence[PlaceSpan]) -> Iterator[Word]:
+    """'Hoeveel Rotterdammers zijn er?' has no topic but the people that its place word stands for."""
+    if not any(word.role == "content" and word.whole not in FILLER_WORDS for word in words):
+        names = {place.name for place in places}
+        for word in words:
+            if word.role == "place" and names.intersection(derived_from(word.whole)):
+                yield Word("inwoners", "inwoners", word.start, word.end, "content")
 
 
 def _words(text: str, language: Language, roles: dict[Role, Iterable[Span]], lexicon: Lexicon) -> Iterator[Word]:

@@ -41,6 +41,7 @@ _EVERYDAY_NAMES = {
     "zuid holland": "south holland, zuidholland",
     "noord brabant": "brabant, north brabant, noordbrabant",
     "gelderland": "guelders",
+    "sudwest fryslan": "sudwest friesland",
     "zeeland": "zealand",
     "zeeuwsch vlaanderen": "zeeuws vlaanderen, zeelandic flanders",
     "gooi en vechtstreek": "het gooi en vechtstreek, het gooi, t gooi",
