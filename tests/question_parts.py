@@ -63,6 +63,7 @@ REGIONS = dimension(
         "GM9002": "Sint Eustatius",
         "WK059901": "Wijk 01 Centrum",
         "WK075800": "Centrum",
+        "WK168502": "Wijk 02 Zeeland",
         "BU05990845": "Kralingen",
         "BU05991017": "Kop van Zuid",
         "BU0363AA01": "De Pijp",

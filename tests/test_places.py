@@ -66,6 +66,8 @@ NAMESAKES = {
     "provincie Utrecht gemeente Utrecht": "PV26 GM0344",
     "inwoners per gemeente Utrecht": "PV26|GM0344",
     "inwoners van Bergen": "GM0373|GM0893",
+    "inwoners van Zeeland": "PV29",
+    "inwoners van het dorp Zeeland": "WK168502",
     "Bergen (L.)": "GM0893",
     "Bergen NH": "GM0373",
     "gemeente Bergen (NH)": "GM0373",

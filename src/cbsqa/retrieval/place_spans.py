@@ -152,12 +152,17 @@ class _Reader:
                 span = replace(span, start=start, end=end, levels=tuple(meant))
                 break
         else:
-            # There was a municipality of Zeeland, and the province is not it.
-            if "province" in span.levels and (before := self.before(span.start, "(?<=de )gemeente ")):
-                span = replace(span, start=before.start(), levels=("municipality",))
+            span = self.unqualified_province(span) if "province" in span.levels else span
         if mark := self.after(span.end, r" \((?:l|o|[nz]\.?-?[hb]|gld)\.?\)|,? (?:n\.?-?h|z\.?h|gld|l)\b(?!')\.?"):
             return replace(span, end=mark.end(), within=re.sub(r"\W", "", mark[0]))
         return span
+
+    def unqualified_province(self, span: PlaceSpan) -> PlaceSpan:
+        """Zeeland is also a village and a former municipality; neither stands in for the province, or it for them."""
+        if before := self.before(span.start, "(?<=de )gemeente "):
+            return replace(span, start=before.start(), levels=("municipality",))
+        unmeant = LOCAL_LEVELS if span.name in ("groningen", "utrecht") else (*LOCAL_LEVELS, "municipality")
+        return replace(span, levels=tuple(level for level in span.levels if level not in unmeant))
 
     def is_listed(self, earlier: PlaceSpan, span: PlaceSpan) -> bool:
         return bool(re.fullmatch(r", |,? (?:en|and|of|or) ", self.text[earlier.end : span.start]))
