@@ -25,7 +25,8 @@ def parse_records(content: bytes, name: str) -> Iterator[dict[str, Any]]:
         if not line.strip():
             continue
         try:
-            record = json.loads(line)
+            # Through UTF-8 once more, since JSON can hold half a surrogate pair, which no output can.
+            record = json.loads(json.dumps(json.loads(line), ensure_ascii=False).encode(errors="replace"))
         except (ValueError, RecursionError) as error:
             raise InputError(f"{name}, line {number}: not JSON ({error}); write one object a line") from error
         if not isinstance(record, dict) or not isinstance(record.get("question"), str):
