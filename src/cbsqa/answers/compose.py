@@ -7,9 +7,10 @@ from cbsqa.answers.answer import Answer, AnswerCell, Assumption, Justification, 
 from cbsqa.answers.wording import figure_label, member_text, sentence
 from cbsqa.execution.result import Cell, Figure, Result
 from cbsqa.execution.selection import Selection
-from cbsqa.sexpr.tree import Operation
+from cbsqa.execution.soundness import collapsed_dimensions
+from cbsqa.sexpr.tree import RANKINGS, Operation
 from cbsqa.sources.tables import TableInfo
-from cbsqa.sources.units import is_additive
+from cbsqa.sources.units import is_additive, is_stock
 from cbsqa.text import Bilingual, Language
 
 LICENCE = "https://creativecommons.org/licenses/by/4.0/"
@@ -42,17 +43,19 @@ def _cell(cell: Cell) -> AnswerCell:
 
 
 def _row(figure: Figure, result: Result, language: Language) -> Row:
-    cells = list(map(_cell, figure.cells if figure.formula else figure.cells[:1]))
-    measures = {cell.measure for cell in cells}
-    shared = cells[0].members.items() if cells else ()
+    first, *others = figure.about
+    members = dict(zip(first.table.dimension, first.members, strict=True))
+    for cell in others:
+        own = dict(zip(cell.table.dimension, cell.members, strict=True))
+        members = {name: member for name, member in members.items() if own.get(name) is member}
     return Row(
         figure_label(figure, result, language),
-        cells[0].table if cells else result.selections[0].table.info.id,
-        measures.pop() if len(measures) == 1 else None,
-        {name: code for name, code in shared if all(cell.members.get(name) == code for cell in cells)},
+        first.table.info.id,
+        first.measure.code if all(cell.measure is first.measure for cell in others) else None,
+        {name: member.code for name, member in members.items()},
         None if figure.value is None else _plain(figure.value),
         figure.unit or None,
-        any(cell.provisional for cell in cells),
+        figure.value is not None and any(cell.provisional for cell in figure.cells),
         figure.formula or None,
     )
 
@@ -69,32 +72,64 @@ def assumption(selection: Selection, name: str, language: Language, why: Bilingu
     return Assumption(selection.table.info.id, name, member.code, text)
 
 
-def _notes(result: Result) -> Iterator[Bilingual]:
+def _gap_notes(result: Result) -> Iterator[Bilingual]:
     if count := result.missing:
         yield Bilingual(
-            f"Voor {count} van de gevraagde cellen is er geen cijfer; die tellen niet mee, ook niet als nul.",
-            f"{count} of the cells asked for have no figure; they are left out, not counted as zero.",
+            f"Gevraagde cellen zonder cijfer: {count}. Die tellen niet mee, ook niet als nul.",
+            f"Cells asked for that have no figure: {count}. They are left out, not counted as zero.",
         )
     if count := result.absent:
         yield Bilingual(
-            f"{count} regio's, perioden of categorieën uit de lijst hebben hier geen cijfer en ontbreken daarom.",
-            f"{count} listed regions, periods or members have no figure here and are missing from the result.",
+            f"Regio's, perioden of categorieën die hier geen cijfer hebben en daarom ontbreken: {count}.",
+            f"Regions, periods or members that have no figure here and are left out: {count}.",
         )
+    if count := sum(figure.value is None for figure in result.figures if figure.formula):
+        yield Bilingual(
+            f"Berekeningen zonder uitkomst, omdat de basis nul of negatief is: {count}.",
+            f"Calculations without a result, because their base is zero or negative: {count}.",
+        )
+
+
+def _cautions(operation: Operation, result: Result) -> Iterator[Bilingual]:
     measures = [selection.table.measure[code] for selection in result.selections for code in selection.measures]
-    averaged = isinstance(result.expression, Operation) and result.expression.operator == "AVG"
-    if averaged and not all(map(is_additive, measures)):
+    if operation.operator == "AVG" and not all(map(is_additive, measures)):
         yield Bilingual("Dit gemiddelde is ongewogen.", "This average is unweighted.")
-    for info in (selection.table.info for selection in result.selections if selection.table.info.discontinued):
-        yield Bilingual(f"Tabel {info.id} is stopgezet.", f"Table {info.id} is discontinued.")
+    collapsed = collapsed_dimensions(operation, result.selections)
+    over_time = any(dimension.kind == "time" and own.count(dimension.code) > 1 for own, dimension in collapsed)
+    if operation.operator == "SUM" and over_time and any(map(is_stock, measures)):
+        yield Bilingual(
+            "Dit zijn standen op één moment: de som telt in elke periode opnieuw wat er al was.",
+            "These are counts at one moment: their sum counts in each period again what was already there.",
+        )
+    last = result.figures[-1]
+    if operation.operator in RANKINGS:
+        shown = {id(figure.cells[0]) for figure in result.figures}
+        if tied := sum(cell.value == last.value and id(cell) not in shown for cell in last.among):
+            yield Bilingual(
+                f"Met dezelfde waarde als de laatste, maar niet getoond: {tied}.",
+                f"Tied with the last one, but not shown: {tied}.",
+            )
+
+
+def _notes(result: Result) -> Iterator[Bilingual]:
+    yield from _gap_notes(result)
+    if isinstance(result.expression, Operation):
+        yield from _cautions(result.expression, result)
+    for info in dict.fromkeys(selection.table.info for selection in result.selections):
+        if info.discontinued:
+            yield Bilingual(f"Tabel {info.id} is stopgezet.", f"Table {info.id} is discontinued.")
 
 
 def compose(result: Result, language: Language, official: bool) -> Answer:
     figures = result.figures
     cells = [cell for figure in figures if figure.value is not None for cell in figure.cells]
     computed = any(figure.formula for figure in figures)
-    is_list = not isinstance(result.expression, Operation) and sum(s.size for s in result.selections) > 1
+    if isinstance(result.expression, Operation):
+        is_list = result.expression.operator in RANKINGS
+    else:
+        is_list = sum(selection.size for selection in result.selections) > 1
     only = figures[0] if len(figures) == 1 else None
-    units = {figure.unit for figure in figures}
+    units = {figure.unit for figure in figures if figure.value is not None}
     periods = {m.title for c in cells for d, m in zip(c.table.dimensions, c.members, strict=True) if d.kind == "time"}
     measures = {cell.measure for cell in cells}
     credit = _CREDIT.say(language) + (_CALCULATED.say(language) if computed else "")

@@ -2,17 +2,20 @@
 
 import csv
 import io
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 
-from cbsqa.answers.answer import Answer
+from cbsqa.answers.answer import Answer, Row
 
 _LEADING = ("table", "measure", "measure_title")
 _TRAILING = ("value", "unit", "status", "source", "modified", "url")
+# A Dutch spreadsheet also starts a new cell after a semicolon.
+_FORMULA_START = re.compile(r'^(?=[\t\r])|(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@])')
 
 
 def spreadsheet_text(text: str) -> str:
     """Text that a spreadsheet will not run as a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text
+    return _FORMULA_START.sub("'", text)
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
@@ -22,43 +25,51 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     return output.getvalue()
 
 
+def _calculations(answer: Answer) -> Iterator[dict[str, object]]:
+    tables = answer.justification.tables
+    only = Row("", "", None, {}, answer.value, answer.unit, answer.provisional, answer.formula)
+    for row in answer.rows or [only]:
+        status = "calculated from provisional figures" if row.provisional else "calculated"
+        yield {
+            **row.members,
+            "table": " ".join(table.id for table in tables),
+            "measure": row.measure,
+            "measure_title": row.label,
+            "value": row.value,
+            "unit": row.unit,
+            "status": "no result" if row.value is None else status,
+            "source": answer.justification.credit,
+            "modified": max(table.modified[:10] for table in tables),
+            "formula": row.formula,
+        }
+
+
+def _cells(answer: Answer) -> Iterator[dict[str, object]]:
+    tables = {table.id: table for table in answer.justification.tables}
+    # The cells are CBS's own, also where the answer is our calculation.
+    source = (answer.justification.credit or "").partition(";")[0]
+    for cell in answer.cells:
+        members: dict[str, str] = {}
+        for name, code in cell.members.items():
+            members |= {name: code, f"{name}_title": cell.member_titles[name]}
+        yield {
+            **members,
+            "table": cell.table,
+            "measure": cell.measure,
+            "measure_title": cell.measure_title,
+            "value": cell.value,
+            "unit": cell.unit,
+            "status": "provisional" if cell.provisional else "published",
+            "source": source,
+            "modified": tables[cell.table].modified[:10],
+            "url": tables[cell.table].url,
+        }
+
+
 def as_csv(answer: Answer) -> str:
     """The computed figures, if any, then the cells. Without a figure there is only the header."""
-    tables, credit = {table.id: table for table in answer.justification.tables}, answer.justification.credit or ""
-    records: list[dict[str, object]] = []
-    if answer.computed:
-        results = [(row.label, row.value, row.unit, row.formula) for row in answer.rows]
-        for label, value, unit, formula in results or [("", answer.value, answer.unit, answer.formula)]:
-            status = "calculated" + " from provisional figures" * answer.provisional
-            title = f"{label}: {formula}" if label else formula
-            records.append(
-                {
-                    "table": " ".join(tables),
-                    "measure_title": title,
-                    "value": value,
-                    "unit": unit,
-                    "status": status,
-                    "source": credit,
-                }
-            )
-    for cell in answer.cells:
-        members = {
-            key: text
-            for name in cell.members
-            for key, text in ((name, cell.members[name]), (f"{name}_title", cell.member_titles[name]))
-        }
-        records.append(
-            members
-            | {
-                "table": cell.table,
-                "measure": cell.measure,
-                "measure_title": cell.measure_title,
-                "value": cell.value,
-                "unit": cell.unit,
-            }
-            | {"status": "provisional" if cell.provisional else "published", "source": credit.partition(";")[0]}
-            | {"modified": tables[cell.table].modified[:10], "url": tables[cell.table].url}
-        )
-    dimensions = dict.fromkeys(name for record in records for name in record if name not in (*_LEADING, *_TRAILING))
-    columns = [*_LEADING, *dimensions, *_TRAILING]
-    return csv_text([columns, *([record.get(name) for name in columns] for record in records)])
+    calculations, cells = list(_calculations(answer)) if answer.computed else [], list(_cells(answer))
+    trailing = (*_TRAILING, "formula") if answer.computed else _TRAILING
+    names = dict.fromkeys(name for record in (*cells, *calculations) for name in record)
+    columns = [*_LEADING, *(name for name in names if name not in (*_LEADING, *trailing)), *trailing]
+    return csv_text([columns, *([record.get(name) for name in columns] for record in (*calculations, *cells))])

@@ -1,5 +1,6 @@
 """An answer as a person reads it in a terminal."""
 
+import re
 from collections.abc import Iterator
 
 from rich import box
@@ -8,28 +9,48 @@ from rich.table import Table
 from rich.text import Text
 
 from cbsqa.answers.answer import Answer
-from cbsqa.answers.wording import number_text
+from cbsqa.answers.wording import number_text, unit_text
 from cbsqa.text import Bilingual
 
 _SHOWN_CELLS = 12
+_SHOWN_ROWS = 500
 _SHOWN_LENGTH = 600
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Brackets in a label are never read as markup, nor control characters as commands to the terminal."""
+    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text), style=style)
 
 
 def _figures(answer: Answer) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    table.add_column("")
-    table.add_column(Bilingual("Waarde", "Value").say(answer.language), justify="right")
-    table.add_column(Bilingual("Eenheid", "Unit").say(answer.language))
-    table.add_column("")
-    for row in answer.rows:
+    # A narrow terminal folds a text; it never cuts digits off.
+    table.add_column("", overflow="fold")
+    table.add_column(Bilingual("Waarde", "Value").say(answer.language), justify="right", overflow="fold")
+    table.add_column(Bilingual("Eenheid", "Unit").say(answer.language), overflow="fold")
+    table.add_column("", overflow="fold")
+    if (rest := len(answer.rows) - _SHOWN_ROWS) > 0:
+        more = Bilingual(f"Nog {rest} rijen: gebruik --format csv", f"{rest} more rows: use --format csv")
+        table.caption, table.caption_justify = more.say(answer.language), "left"
+    for row in answer.rows[:_SHOWN_ROWS]:
         value = (
             number_text(row.value, answer.language, 3 if row.formula else 6)
             if isinstance(row.value, int | float)
             else row.value
         )
         mark = Bilingual("voorlopig", "provisional").say(answer.language) if row.provisional else ""
-        table.add_row(*(Text(text) for text in (row.label, value or "–", row.unit or "", mark)))
+        table.add_row(*map(_text, (row.label, value or "–", unit_text(row.unit or "", answer.language), mark)))
     return table
+
+
+def _cells(answer: Answer) -> list[str]:
+    several_measures = len({(cell.table, cell.measure) for cell in answer.cells}) > 1
+    lines = []
+    for cell in answer.cells[:_SHOWN_CELLS]:
+        titles = [cell.measure_title] * several_measures + list(cell.member_titles.values())
+        lines.append(f"{', '.join(titles)}: {cell.value} {cell.unit or ''}")
+    rest = len(answer.cells) - _SHOWN_CELLS
+    return [*lines, f"… +{rest} (--format csv)"] if rest > 0 else lines
 
 
 def _details(answer: Answer) -> Iterator[tuple[Bilingual, list[str]]]:
@@ -45,10 +66,10 @@ def _details(answer: Answer) -> Iterator[tuple[Bilingual, list[str]]]:
             readings,
         )
         return
-    yield Bilingual("Waarde", "Value"), [] if answer.value is None else [f"{answer.value} {answer.unit or ''}"]
+    unit = unit_text(answer.unit or "", language)
+    yield Bilingual("Waarde", "Value"), [] if answer.value is None else [f"{answer.value} {unit}"]
     yield Bilingual("Formule", "Formula"), [answer.formula or ""]
-    cells = [f"{', '.join(cell.member_titles.values())}: {cell.value} {cell.unit or ''}" for cell in answer.cells]
-    yield Bilingual("Cellen", "Cells"), cells if answer.computed and len(cells) <= _SHOWN_CELLS else []
+    yield Bilingual("Cellen", "Cells"), _cells(answer) if answer.computed else []
     yield Bilingual("Let op", "Note"), answer.notes
     changed = Bilingual("gewijzigd", "modified").say(language)
     tables = [
@@ -66,11 +87,12 @@ def _details(answer: Answer) -> Iterator[tuple[Bilingual, list[str]]]:
 
 
 def show(answer: Answer) -> None:
-    # Labels go in as Text, so that brackets in them are never read as markup.
     console = Console(soft_wrap=True, highlight=False)
-    console.print(Text(answer.text, style="bold"))
+    console.print(_text(answer.text, "bold"))
     console.print(_figures(answer) if len(answer.rows) > 1 else "", soft_wrap=False)
     for heading, lines in _details(answer):
         for number, line in enumerate(filter(None, lines)):
             cut = line if len(line) <= _SHOWN_LENGTH else f"{line[:_SHOWN_LENGTH]}… (--json)"
-            console.print(Text.assemble((f"{'' if number else heading.say(answer.language):12}", "dim"), cut.rstrip()))
+            console.print(
+                Text.assemble((f"{'' if number else heading.say(answer.language):12}", "dim"), _text(cut.rstrip()))
+            )

@@ -1,26 +1,34 @@
 """Runs an expression: validate, check soundness, fetch, compute."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from typing import NamedTuple
 
-from cbsqa.errors import ExpressionError
 from cbsqa.execution import operators, soundness
-from cbsqa.execution.hierarchy import parts_by_value
 from cbsqa.execution.refusals import NoFigureError, RefusalError
 from cbsqa.execution.result import Cell, Figure, Result
-from cbsqa.execution.selection import Selection, dimension_named, select
+from cbsqa.execution.selection import Selection, dimension_named, join_dimensions, select
+from cbsqa.execution.subtotals import Breakdowns, breakdowns_along, with_neighbours
 from cbsqa.kg_builder.graph import KnowledgeGraph
 from cbsqa.sexpr.tree import Expression, Join, Operation, values_of, with_values
 from cbsqa.sources.tables import Dimension, Fetched, Source
-from cbsqa.text import Bilingual, listing
+from cbsqa.text import LANGUAGES, Bilingual, listing
 
 MAX_CELLS = 50_000
 _FIRST_WINDOW = 3
 """Periods in the first request for the latest value: the newest is often still empty."""
-_CHECKED_MEMBERS = 60
-"""Up to this size a summed dimension is fetched whole, to find subtotals that its titles hide."""
+_CHECKED_CELLS = 5000
+"""Up to this size an added axis is fetched whole, to find subtotals that its titles hide; else one row of it is."""
+
+
+class _Side(NamedTuple):
+    """What one VALUE gave."""
+
+    selection: Selection
+    cells: list[Cell]
+    fetched: Fetched
+    shown: dict[str, Breakdowns]
 
 
 class Executor:
@@ -30,85 +38,84 @@ class Executor:
     def selections(self, expression: Expression, today: date) -> list[Selection]:
         """Validates the expression against the graph; needs no network."""
         selections = [select(value, self._graph.table(value.table), today) for value in values_of(expression)]
-        join = expression.operand if isinstance(expression, Operation) else expression
-        for key in join.keys if isinstance(join, Join) else ():
-            if not any(key in selection.table.dimension or key in selection.measures for selection in selections):
-                raise ExpressionError(f"The JOIN key {key[:40]!r} is no dimension or measure of its tables")
+        operand = expression.operand if isinstance(expression, Operation) else expression
+        for key in operand.keys if isinstance(operand, Join) else ():
+            join_dimensions(key, [selection.table for selection in selections])
         return selections
 
     def run(self, expression: Expression, today: date) -> Result:
         selections = self.selections(expression, today)
         for selection in selections:
             _check_size(selection)
-        summed = None
         if isinstance(expression, Operation):
             soundness.check(expression, selections)
             if expression.axis and len(selections) == 1:
-                axis = dimension_named(selections[0].table, expression.axis)
-                expression = replace(expression, axis=axis.code)
-                summed = axis if expression.operator in soundness.ADDING else None
-        settled, fetches = zip(*(self._fetch(selection, summed) for selection in selections), strict=True)
-        sides = [_cells(selection, fetched) for selection, fetched in zip(settled, fetches, strict=True)]
-        for selection, cells in zip(selections, sides, strict=True):
-            if not cells:
-                raise self._no_figure(selection)
-        final = tuple(map(_without_absent, settled, sides))
+                expression = replace(expression, axis=dimension_named(selections[0].table, expression.axis).code)
+        sides = [
+            self._side(
+                own, soundness.added_axes(expression, selections, own) if isinstance(expression, Operation) else []
+            )
+            for own in selections
+        ]
         if isinstance(expression, Operation):
-            soundness.check(expression, settled)  # The latest period's type is known only now.
-        figures = _compute(expression, final, sides)
-        used = {id(cell) for figure in figures for cell in figure.cells}
+            # Only now are the latest period's type and the subtotals in the figures known.
+            soundness.check(expression, [side.selection for side in sides], [side.shown for side in sides])
+        cells = [side.cells for side in sides]
+        final = tuple(_without_absent(side.selection, side.cells) for side in sides)
+        figures = _compute(expression, final, cells)
+        used = {id(cell) for figure in figures if figure.value is not None for cell in figure.cells}
         return Result(
             with_values(expression, tuple(selection.expression for selection in final)),
             final,
             figures,
-            unused=[cell for cells in sides for cell in cells if id(cell) not in used],
-            missing=sum(selection.size for selection in final) - sum(map(len, sides)),
-            absent=sum(
-                a.count(name) - b.count(name) for a, b in zip(settled, final, strict=True) for name in a.members
-            ),
-            requests=[url for fetched in fetches for url in fetched.requests],
-            modified={s.table.info.id: fetched.modified for s, fetched in zip(final, fetches, strict=True)},
+            unused=[cell for side in sides for cell in side.cells if id(cell) not in used],
+            missing=sum(selection.size for selection in final) - sum(map(len, cells)),
+            absent=sum(_member_count(side.selection) for side in sides) - sum(map(_member_count, final)),
+            requests=list(dict.fromkeys(url for side in sides for url in side.fetched.requests)),
+            modified={side.selection.table.info.id: side.fetched.modified for side in sides},
         )
 
-    def _fetch(self, selection: Selection, summed: Dimension | None) -> tuple[Selection, Fetched]:
-        """The cells, and the selection with its latest period settled."""
-        table, members = selection.table, dict(selection.members)
-        checked = summed and summed.kind == "other" and 3 < len(summed.members) <= _CHECKED_MEMBERS
-        if summed and checked and selection.size * len(summed.members) <= MAX_CELLS // 10:
-            members[summed.code] = tuple(summed.by_code)
-        if not selection.latest:
-            fetched = self._source.fetch(table, selection.measures, members)
-        else:
-            fetched, requests, done = Fetched([], [], table.info.modified), list[str](), 0
-            time, candidates = selection.latest[0], members[selection.latest[0]]
-            while not _cells(selection, fetched) and done < len(candidates) and done * selection.size <= 4 * MAX_CELLS:
-                window = max(1, min(len(candidates) if done else _FIRST_WINDOW, MAX_CELLS // selection.size))
-                fetched = self._source.fetch(
-                    table, selection.measures, members | {time: candidates[done : done + window]}
-                )
-                requests, done = requests + fetched.requests, done + window
-            fetched = fetched._replace(requests=requests)
-            for name in selection.latest:
-                present = _present(selection, _cells(selection, fetched), name)
-                newest = next((code for code in members[name] if code in present), members[name][0])
-                selection = replace(
-                    selection, members={**selection.members, name: (newest,)}, latest=selection.latest[1:]
-                )
-        if summed and checked:
-            _check_hidden_subtotals(selection, summed, fetched)
-        return selection, fetched
+    def _side(self, asked: Selection, added: Sequence[str]) -> _Side:
+        """Members beside the ones that are added come along in the same request, if they are few."""
+        wide = with_neighbours(asked, added)
+        at_once = wide.size <= _CHECKED_CELLS
+        fetched = self._fetch(asked, wide if at_once else asked)
+        selection = _with_latest_settled(asked, _cells(asked, fetched)) if asked.latest else asked
+        if not (cells := _cells(selection, fetched)):
+            raise self._no_figure(asked)
+        shown = {}
+        for axis in added:
+            sample, found = with_neighbours(selection if at_once else _at_largest(selection, cells), [axis]), fetched
+            if not at_once:
+                found = self._fetch(sample, sample)
+                fetched.requests.extend(found.requests)
+            shown[axis] = breakdowns_along(axis, _cells(sample, found))
+        return _Side(selection, cells, fetched, shown)
+
+    def _fetch(self, asked: Selection, wide: Selection) -> Fetched:
+        """The cells of `wide`. For a latest period, those of the newest periods in which `asked` has any."""
+        if not asked.latest:
+            return self._source.fetch(wide.table, wide.measures, wide.members)
+        time, most = asked.latest[0], max(1, MAX_CELLS // wide.size)
+        candidates, requests, window = asked.members[time][: 4 * most], list[str](), min(_FIRST_WINDOW, most)
+        while True:
+            fetched = self._source.fetch(wide.table, wide.measures, {**wide.members, time: candidates[:window]})
+            requests += fetched.requests
+            candidates, window = candidates[window:], most
+            if not candidates or _cells(asked, fetched):
+                return fetched._replace(requests=requests)
 
     def _no_figure(self, selection: Selection) -> NoFigureError:
-        table = selection.table
+        table, exists = selection.table, self.periods_with_figures(selection)
         named = [name for name in selection.members if name not in (*selection.assumed, *selection.latest)]
-        titles = [table.dimension[name].by_code[selection.members[name][0]].title for name in named]
-        asked, exists = (
-            ", ".join([table.measure[selection.measures[0]].full_title, *titles]),
-            self.periods_with_figures(selection),
-        )
+        titles = [
+            [table.measure[code].full_title for code in selection.measures],
+            *([table.dimension[name].by_code[code].title for code in selection.members[name]] for name in named),
+        ]
+        nl, en = (", ".join(listing(own, language, most=3) for own in titles) for language in LANGUAGES)
         return NoFigureError(
-            f"Tabel {table.info.id} heeft geen cijfer voor {asked}. {exists.nl}".strip(),
-            f"Table {table.info.id} has no figure for {asked}. {exists.en}".strip(),
+            f"Tabel {table.info.id} heeft geen cijfer voor {nl}. {exists.nl}".strip(),
+            f"Table {table.info.id} has no figure for {en}. {exists.en}".strip(),
         )
 
     def periods_with_figures(self, selection: Selection) -> Bilingual:
@@ -118,10 +125,7 @@ class Executor:
             if 0 < wider.size <= MAX_CELLS:
                 cells = _cells(wider, self._source.fetch(wider.table, wider.measures, wider.members))
                 if ranges := _period_ranges(time, _present(wider, cells, time.code)):
-                    nl, en = (
-                        listing([found.nl for found in ranges], "nl"),
-                        listing([found.en for found in ranges], "en"),
-                    )
+                    nl, en = (listing([own.say(language) for own in ranges], language) for language in LANGUAGES)
                     return Bilingual(f"Er zijn cijfers {nl}.", f"Figures run {en}.")
         return Bilingual("", "")
 
@@ -166,17 +170,22 @@ def _without_absent(selection: Selection, cells: Sequence[Cell]) -> Selection:
     return replace(selection, members=members)
 
 
-def _check_hidden_subtotals(selection: Selection, dimension: Dimension, fetched: Fetched) -> None:
-    axis = selection.table.dimensions.index(dimension)
-    slices: dict[object, dict[str, float]] = {}
-    for cell in _cells(
-        replace(selection, members={**selection.members, dimension.code: tuple(dimension.by_code)}), fetched
-    ):
-        if isinstance(cell.value, float) and math.isfinite(cell.value):
-            key = (cell.measure.code, cell.members[:axis], cell.members[axis + 1 :])
-            slices.setdefault(key, {})[cell.members[axis].code] = cell.value
-    for values in slices.values():
-        soundness.check_apart(selection.members[dimension.code], parts_by_value(values), dimension.by_code)
+def _member_count(selection: Selection) -> int:
+    return sum(map(len, selection.members.values()))
+
+
+def _with_latest_settled(selection: Selection, cells: Sequence[Cell]) -> Selection:
+    members = dict(selection.members)
+    for name in selection.latest:
+        present = _present(selection, cells, name)
+        members[name] = (next(filter(present.__contains__, members[name]), members[name][0]),)
+    return replace(selection, members=members, latest=())
+
+
+def _at_largest(selection: Selection, cells: Sequence[Cell]) -> Selection:
+    cell = max(cells, key=lambda own: 0 if isinstance(own.value, str) else own.value)
+    members = {name: (member.code,) for name, member in zip(selection.members, cell.members, strict=True)}
+    return replace(selection, measures=(cell.measure.code,), members=members)
 
 
 def _compute(expression: Expression, selections: Sequence[Selection], sides: Sequence[list[Cell]]) -> list[Figure]:
@@ -191,24 +200,23 @@ def _compute(expression: Expression, selections: Sequence[Selection], sides: Seq
         [c for c in cells if operators.passes(c, s.comparison)] for s, cells in zip(selections, sides, strict=True)
     ]
     if isinstance(expression, Join):
-        return operators.joined(expression.keys, passing)
+        return operators.joined(expression.keys, selections, passing)
     return list(map(operators.as_figure, passing[0]))
 
 
 def _period_ranges(dimension: Dimension, present: set[str]) -> list[Bilingual]:
+    """The first and last period with a figure, for each of the widest three types."""
     ranges = []
-    for codes in dimension.periods.values():
-        own = [code for code in codes.values() if code in present]
+    for periods in dimension.periods.values():
+        listed = list(periods.values())
+        if not (own := [code for code in listed if code in present]):
+            continue
         present = present - set(own)
-        if titles := [dimension.by_code[code].title for code in own]:
-            listed = list(codes.values())
-            gaps = listed.index(own[-1]) - listed.index(own[0]) >= len(own)
-            nl, en = (" (met hiaten)", " (with gaps)") if gaps else ("", "")
-            first, last = titles[0], titles[-1]
-            single = Bilingual(f"voor {first}", f"for {first} only")
-            ranges.append(
-                single
-                if first == last
-                else Bilingual(f"van {first} tot en met {last}{nl}", f"from {first} to {last}{en}")
-            )
+        first, last = dimension.by_code[own[0]].title, dimension.by_code[own[-1]].title
+        gaps = listed.index(own[-1]) - listed.index(own[0]) >= len(own)
+        nl, en = (" (met hiaten)", " (with gaps)") if gaps else ("", "")
+        if first == last:
+            ranges.append(Bilingual(f"voor {first}", f"for {first} only"))
+        else:
+            ranges.append(Bilingual(f"van {first} tot en met {last}{nl}", f"from {first} to {last}{en}"))
     return ranges[:3]

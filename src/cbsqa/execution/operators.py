@@ -3,15 +3,16 @@
 import math
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
-from cbsqa.execution.refusals import NoFigureError, UnsoundError
+from cbsqa.execution.refusals import NoFigureError, RefusalError, UnsoundError
 from cbsqa.execution.result import Cell, Figure
-from cbsqa.execution.selection import Selection, dimension_named
-from cbsqa.sexpr.tree import PAIRWISE, RANKINGS, Comparator, Comparison, Operation
+from cbsqa.execution.selection import Selection, dimension_named, join_dimensions
+from cbsqa.sexpr.tree import RANKINGS, Comparator, Comparison, Operation
 from cbsqa.sources.units import read_unit
 
 PERCENTAGE_POINTS = "%-point"
+INDEX_POINTS = "index-point"
 _TESTS: dict[Comparator, Callable[[float, float], bool]] = {
     "<": operator.lt,
     ">": operator.gt,
@@ -43,117 +44,139 @@ def as_figure(cell: Cell) -> Figure:
     return Figure(cell.value, cell.measure.unit, (cell,))
 
 
-def joined(keys: Sequence[str], sides: Sequence[Sequence[Cell]]) -> list[Figure]:
+def joined(keys: Sequence[str], selections: Sequence[Selection], sides: Sequence[Sequence[Cell]]) -> list[Figure]:
     """A full outer join in long form: the cells of each key together, with an empty figure where a side has none."""
-    groups: dict[tuple[str, ...], list[list[Cell]]] = defaultdict(lambda: [[] for _ in sides])
+    tables = [selection.table for selection in selections]
+    shared = [found for key in keys if (found := join_dimensions(key, tables))]
+    axes = [[table.dimensions.index(found[side]) for found in shared] for side, table in enumerate(tables)]
+    groups: dict[tuple[str, ...], tuple[list[Cell], list[Cell]]] = defaultdict(lambda: ([], []))
     for side, cells in enumerate(sides):
         for cell in cells:
-            codes = dict(zip(cell.table.dimension, (member.code for member in cell.members), strict=True))
-            groups[tuple(codes[key] for key in keys if key in codes)][side].append(cell)
+            groups[tuple(cell.members[axis].code for axis in axes[side])][side].append(cell)
     figures: list[Figure] = []
     for group in groups.values():
-        for own, side_cells in zip(group, sides, strict=True):
-            figures += map(as_figure, own)
-            if not own and side_cells and len(groups) > 1:
-                figures.append(_gap(side_cells[0], next(filter(None, group))[0], keys))
+        for side, other in ((0, 1), (1, 0)):
+            figures += map(as_figure, group[side])
+            if sides[side] and not group[side]:
+                like, members = sides[side][0], list(sides[side][0].members)
+                for own_axis, other_axis in zip(axes[side], axes[other], strict=True):
+                    members[own_axis] = group[other][0].members[other_axis]
+                figures.append(Figure(None, like.measure.unit, (like._replace(members=tuple(members)),)))
     return figures
-
-
-def _gap(like: Cell, beside: Cell, keys: Sequence[str]) -> Figure:
-    shared = dict(zip(beside.table.dimension, beside.members, strict=True))
-    members = (
-        shared.get(name, own) if name in keys else own
-        for name, own in zip(like.table.dimension, like.members, strict=True)
-    )
-    return Figure(None, like.measure.unit, (like._replace(members=tuple(members)),))
 
 
 def apply(operation: Operation, selections: Sequence[Selection], sides: Sequence[Sequence[Cell]]) -> list[Figure]:
     """One result per combination of whatever the operator does not work over."""
-    groups: dict[Hashable, list[Cell]] = {}
+    groups: dict[Hashable, tuple[list[Cell], list[Cell]]] = defaultdict(lambda: ([], []))
     for side, (selection, cells) in enumerate(zip(selections, sides, strict=True)):
-        axis = (
-            selection.table.dimensions.index(dimension_named(selection.table, operation.axis))
-            if operation.axis
-            else None
-        )
-        over_measures = len(selections) == 1 and len(selection.measures) > 1
+        key_of = _grouping(operation, selections, side)
         for cell in cells:
-            if axis is None:
-                key: Hashable = cell.members if over_measures else ()
-            else:
-                key = (side, cell.measure.code, cell.members[:axis], cell.members[axis + 1 :])
-            group = groups.setdefault(key, [])
+            among, passing = groups[key_of(cell)]
+            among.append(cell)
             if passes(cell, selection.comparison):
-                group.append(cell)
-    return [figure for cells in groups.values() for figure in _reduce(operation, cells)]
+                passing.append(cell)
+    figures, refusals = [], []
+    for among, passing in groups.values():
+        try:
+            found = _reduce(operation, passing)
+        except _UndefinedError as error:  # One zero among hundreds of regions leaves a gap, and the rest stands.
+            refusals.append(error)
+            found = [Figure(None, "", tuple(passing), error.formula)]
+        frozen = tuple(among)
+        figures += [figure._replace(among=frozen) for figure in found]
+    if refusals and len(refusals) == len(figures):
+        raise refusals[0].refusal
+    return figures
+
+
+class _UndefinedError(Exception):
+    def __init__(self, formula: str, refusal: RefusalError) -> None:
+        self.formula, self.refusal = formula, refusal
+
+
+def _grouping(operation: Operation, selections: Sequence[Selection], side: int) -> Callable[[Cell], Hashable]:
+    table = selections[side].table
+    if operation.axis:
+        axis = table.dimensions.index(dimension_named(table, operation.axis))
+        return lambda cell: (side, cell.measure.code, cell.members[:axis], cell.members[axis + 1 :])
+    if len(selections) == 1 and len(selections[0].measures) > 1:
+        return lambda cell: cell.members
+    return lambda _: ()
+
+
+def _reduce(operation: Operation, cells: list[Cell]) -> list[Figure]:
+    name = operation.operator
+    if name == "COUNT":
+        return [Figure(float(len(cells)), "", tuple(cells), "count")]
+    if not cells:
+        return []
+    unit = cells[0].measure.unit
+    numbers = [number_of(cell, unit) for cell in cells]
+    if name in ("MIN", "MAX", *RANKINGS):
+        return _ranked(operation, numbers, cells)
+    if name == "SUM":
+        return [_computed(math.fsum(numbers), unit, cells, _sum_formula(numbers))]
+    if name == "AVG":
+        return [
+            _computed(math.fsum(numbers) / len(numbers), unit, cells, f"({_sum_formula(numbers)}) / {len(numbers)}")
+        ]
+    if name == "PROP":
+        part = [number_of(cell) for cell in part_of(operation, cells)]
+        formula = f"100 × ({_sum_formula(part)}) / ({_sum_formula(numbers)})"
+        return [_quotient(100 * math.fsum(part), math.fsum(numbers), "%", cells, formula)] if part else []
+    return [_compare(name, numbers[0], numbers[1], cells)] if len(cells) == 2 else []
+
+
+def part_of(operation: Operation, cells: Sequence[Cell]) -> list[Cell]:
+    """The cells whose share PROP asks."""
+    table, part = cells[0].table, set(operation.part)
+    axis = table.dimensions.index(dimension_named(table, operation.axis or ""))
+    return [cell for cell in cells if cell.members[axis].code in part]
+
+
+def _ranked(operation: Operation, numbers: Sequence[float], cells: Sequence[Cell]) -> list[Figure]:
+    descending = operation.operator in ("MAX", "TOP")
+    ranked = sorted(zip(numbers, cells, strict=True), key=lambda pair: pair[0], reverse=descending)
+    if operation.operator in RANKINGS:
+        return [as_figure(cell) for _, cell in ranked[: operation.count]]
+    winners = tuple(cell for number, cell in ranked if number == ranked[0][0])
+    return [as_figure(winners[0])._replace(cells=winners)]
+
+
+def _compare(name: str, first: float, second: float, cells: Sequence[Cell]) -> Figure:
+    a, b, unit = _written(first), _written(second), cells[0].measure.unit
+    if name == "DIFF":
+        kind = read_unit(unit)
+        unit = PERCENTAGE_POINTS if kind.is_percentage else INDEX_POINTS if kind.is_index else unit
+        return _computed(round(second - first, 9), unit, cells, f"{b} − {a}")
+    if name == "RATIO":
+        return _quotient(first, second, "", cells, f"{a} / {b}")
+    if name == "SHARE":
+        return _quotient(100 * first, second, "%", cells, f"100 × {a} / {b}")
+    formula = f"100 × ({b} − {a}) / {a}"
+    if first < 0:
+        nl = "Een procentuele verandering vanaf een negatief getal zegt niets; vraag het verschil."
+        en = "A percentage change from a negative figure means nothing; ask for the difference."
+        raise _UndefinedError(formula, UnsoundError(nl, en))
+    return _quotient(100 * round(second - first, 9), first, "%", cells, formula)
+
+
+def _quotient(dividend: float, divisor: float, unit: str, cells: Sequence[Cell], formula: str) -> Figure:
+    if divisor == 0:
+        nl, en = "De noemer is nul, dus de uitkomst bestaat niet.", "The divisor is zero, so there is no result."
+        raise _UndefinedError(formula, NoFigureError(nl, en))
+    return _computed(dividend / divisor, unit, cells, formula)
+
+
+def _computed(value: float, unit: str, cells: Sequence[Cell], formula: str) -> Figure:
+    # Twelve digits drop the binary noise of 0.1 + 0.2 and keep everything that CBS publishes. Adding 0 drops -0.
+    return Figure((value if value.is_integer() else float(f"{value:.12g}")) + 0.0, unit, tuple(cells), formula)
 
 
 def _written(number: float) -> str:
-    return f"{number:.12g}"
+    return f"({number:.15g})" if number < 0 else f"{number:.15g}"
 
 
 def _sum_formula(numbers: Sequence[float]) -> str:
     terms = list(map(_written, numbers))
     return " + ".join(terms if len(terms) <= _TERMS_IN_FORMULA else [*terms[:3], "…", terms[-1]])
-
-
-def _computed(value: float, unit: str, cells: Sequence[Cell], formula: str) -> Figure:
-    # Twelve digits drop the binary noise of 0.1 + 0.2 and keep everything that CBS publishes.
-    return Figure(value if value.is_integer() else float(_written(value)), unit, tuple(cells), formula)
-
-
-def _reduce(operation: Operation, cells: list[Cell]) -> Iterator[Figure]:
-    name = operation.operator
-    if name == "COUNT":
-        yield Figure(float(len(cells)), "", tuple(cells), "count")
-        return
-    if not cells:
-        return
-    unit = cells[0].measure.unit
-    numbers = [number_of(cell, unit) for cell in cells]
-    if name in ("MIN", "MAX", *RANKINGS):
-        ranked = sorted(zip(numbers, cells, strict=True), key=lambda pair: pair[0], reverse=name in ("MAX", "TOP"))
-        if name in RANKINGS:
-            yield from (as_figure(cell) for _, cell in ranked[: operation.count])
-        else:
-            winners = tuple(cell for number, cell in ranked if number == ranked[0][0])
-            yield as_figure(winners[0])._replace(cells=winners)
-    elif name == "SUM":
-        yield _computed(math.fsum(numbers), unit, cells, _sum_formula(numbers))
-    elif name == "AVG":
-        yield _computed(math.fsum(numbers) / len(numbers), unit, cells, f"({_sum_formula(numbers)}) / {len(numbers)}")
-    elif name == "PROP":
-        axis = cells[0].table.dimensions.index(dimension_named(cells[0].table, operation.axis or ""))
-        part = [
-            number for number, cell in zip(numbers, cells, strict=True) if cell.members[axis].code in operation.part
-        ]
-        if part:
-            formula = f"100 × ({_sum_formula(part)}) / ({_sum_formula(numbers)})"
-            yield _computed(100 * math.fsum(part) / _divisor(math.fsum(numbers)), "%", cells, formula)
-    elif name in PAIRWISE and len(cells) == 2:
-        yield _compare(name, *numbers, unit=unit, cells=cells)
-
-
-def _divisor(number: float) -> float:
-    if number == 0:
-        raise NoFigureError(
-            "De noemer is nul, dus de uitkomst bestaat niet.", "The divisor is zero, so there is no result."
-        )
-    return number
-
-
-def _compare(name: str, first: float, second: float, *, unit: str, cells: Sequence[Cell]) -> Figure:
-    a, b = _written(first), _written(second)
-    if name == "DIFF":
-        return _computed(round(second - first, 9), PERCENTAGE_POINTS if unit == "%" else unit, cells, f"{b} − {a}")
-    if name == "RATIO":
-        return _computed(first / _divisor(second), "", cells, f"{a} / {b}")
-    if name == "SHARE":
-        return _computed(100 * first / _divisor(second), "%", cells, f"100 × {a} / {b}")
-    if first < 0:
-        raise UnsoundError(
-            "Een procentuele verandering vanaf een negatief getal zegt niets; vraag het verschil.",
-            "A percentage change from a negative figure means nothing; ask for the difference.",
-        )
-    return _computed(100 * (second - first) / _divisor(first), "%", cells, f"100 × ({b} − {a}) / {a}")

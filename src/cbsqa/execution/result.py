@@ -24,10 +24,17 @@ class Figure(NamedTuple):
     """One number of a result: a cell, or a computation over `cells`."""
 
     value: float | str | None
-    """None for a gap in a join."""
+    """None for a gap in a join, and for a calculation that has no result."""
     unit: str
     cells: tuple[Cell, ...]
     formula: str = ""
+    among: tuple[Cell, ...] = ()
+    """All the cells that the operator worked over, whether they passed or won or not."""
+
+    @property
+    def about(self) -> tuple[Cell, ...]:
+        """The cells whose common measure and members name this figure."""
+        return self.among if self.formula else self.cells[:1]
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """Checks a VALUE against its table, and writes out its rules and defaults as member codes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from cbsqa.errors import ExpressionError
+from cbsqa.execution.hierarchy import levels_of
 from cbsqa.execution.refusals import ChoiceNeededError
 from cbsqa.sexpr.tree import Comparison, Dim, Rule, Value
 from cbsqa.sources.defaults import default_member
@@ -51,6 +52,20 @@ def dimension_named(table: Table, name: str) -> Dimension:
     if name in _GECKO_NAMES and len(found := table.of_kind(_GECKO_NAMES[name])) == 1:
         return found[0]
     raise ExpressionError(f"Table {table.info.id} has no dimension {name[:40]!r}; it has {', '.join(table.dimension)}")
+
+
+def join_dimensions(key: str, tables: Sequence[Table]) -> list[Dimension]:
+    """Each table's dimension for a JOIN key, or none for a measure. 'Perioden' also joins with 'Periods'."""
+    if any(key in table.measure for table in tables):
+        return []
+    kinds = [table.dimension[key].kind for table in tables if key in table.dimension]
+    kind = _GECKO_NAMES.get(key) or next((own for own in kinds if own != "other"), None)
+    found = [
+        [table.dimension[key]] if key in table.dimension else table.of_kind(kind) if kind else [] for table in tables
+    ]
+    if any(len(own) != 1 for own in found):
+        raise ExpressionError(f"The JOIN key {key[:40]!r} is no dimension or measure that its tables share")
+    return [own[0] for own in found]
 
 
 def select(value: Value, table: Table, today: date) -> Selection:
@@ -106,7 +121,7 @@ def members_of(dim: Dim, dimension: Dimension, table: Table, today: date) -> tup
         if rule.name == "LEVEL":
             if (level := rule.arguments[0]) not in (*LEVELS, *GRAINS, *dimension.by_level):
                 raise ExpressionError(f"Unknown level {level[:40]!r}; use one of {', '.join((*LEVELS, *GRAINS))}")
-            codes = [code for code in codes if dimension.levels[code] == level]
+            codes = [code for code in codes if levels_of(dimension)[code] == level]
         elif rule.name not in ("EXCEPT", "LATEST"):
             codes = _in_range(codes, rule, dimension, any(other.name == "LEVEL" for other in dim.rules))
     if Rule("LATEST") in dim.rules:
@@ -121,14 +136,19 @@ def members_of(dim: Dim, dimension: Dimension, table: Table, today: date) -> tup
 def _in_range(codes: list[str], rule: Rule, dimension: Dimension, any_grain: bool) -> list[str]:
     first, last = (_period(dimension, code) for code in (rule.arguments[0], rule.arguments[-1]))
 
-    def admits(period: Period) -> bool:
+    levels = levels_of(dimension)
+
+    def admits(code: str) -> bool:
+        period = _period(dimension, code)
+        # School years overlap by their nominal dates, so periods of one type go by their starts.
+        alike = period.grain == first.grain
         tests = {
             "RANGE": first.start <= period.start and period.end <= last.end,
             "SINCE": period.start >= first.start,
-            "AFTER": period.start > first.end,
+            "AFTER": period.start > (first.start if alike else first.end),
             "UNTIL": period.end <= first.end,
-            "BEFORE": period.end < first.start,
+            "BEFORE": (period.start if alike else period.end) < first.start,
         }
-        return tests[rule.name] and (any_grain or period.grain == first.grain)
+        return tests[rule.name] and (any_grain or levels[code] == first.grain)
 
-    return [code for code in codes if dimension.levels[code] and admits(_period(dimension, code))]
+    return [code for code in codes if levels[code] and admits(code)]

@@ -7,16 +7,23 @@ from typing import NamedTuple
 
 from cbsqa.text import fold
 
-_N = r"([0-9]{1,3}(?:[ .,]000)+|[0-9]+)(?![0-9]|[.,][0-9])"
+_N = r"(?:[0-9]{1,3}(?:[ .,][0-9]{3})+|[0-9]+)(?![0-9]|[.,][0-9])"
 _NOUN = r"(?: ?[a-z%]+){0,2}?"
 _CLASSES = re.compile(
-    rf"(?<![0-9.,])(?:(?:tussen|between) +(?:de +)?{_N} +(?:en|and) +(?:de +)?{_N}"
-    rf"|{_N}-? *(?:jaar |years? )?(tot en met|t/m|tot|to|until|-) *{_N}"
-    rf"|{_N}(?: ?\+|[- ]?plus|{_NOUN} (?:of|en|or|and) (?:meer|ouder|hoger|langer|more|older|over|above|up))"
-    rf"|(?:vanaf|ouder dan|meer dan|boven(?: de)?|minstens|minimaal|over|older than|more than|above|at least) +{_N}"
-    rf"|(?:tot|jonger dan|minder dan|korter dan|onder(?: de)?|under|"
-    rf"younger than|less than|fewer than|below|up to) +{_N}"
-    rf"|{_N}[- ]*(?:jaar|jarige|year))"
+    r"(?<![0-9.,])(?:"
+    rf"(?:tussen|between) +(?:de +)?(?P<after>{_N}) +(?:en|and) +(?:de +)?(?P<before>{_N})"
+    rf"|(?P<low>{_N})-? *(?:jaar |years? )?(?:(?P<through>tot en met|t/m)|tot|to|until|-) *(?P<high>{_N})"
+    rf"|(?P<least>{_N})(?: ?\+(?![0-9])|[- ]?plus"
+    rf"|{_NOUN} (?:of|en|or|and) (?:meer|ouder|hoger|langer|more|older|longer|over|above|up))"
+    r"|\b(?:vanaf|ouder dan|meer dan|boven(?: de)?|minstens|minimaal|over|older than|more than|above|at least)"
+    rf" +(?P<above>{_N})(?:(?: [a-z]+)? (?:tot|to) (?P<until>{_N}))?"
+    rf"|\b(?:tot en met|t/m|up to and including) +(?P<most>{_N})"
+    r"|\b(?:tot|jonger dan|minder dan|korter dan|onder(?: de)?|under|younger than|less than|fewer than|below|up to|^to)"
+    rf" +(?P<below>{_N})"
+    rf"|(?P<single>{_N})[- ]*(?:jaar|jarige|year))"
+)
+_SCALE = re.compile(
+    r"jaar|jarige|year|maand|month|wee?k|dag|day|uur|uren|hour|mil[jl]|mln|euro|dollar|kg|%|inwoner|perso"
 )
 
 
@@ -32,21 +39,28 @@ class Interval(NamedTuple):
         return self.low <= other.low and other.high <= self.high
 
 
+def _interval(match: re.Match[str]) -> Interval:
+    groups = match.groupdict().items()
+    number = {name: float(re.sub(r"\D", "", text)) for name, text in groups if text and name != "through"}
+    if "after" in number:
+        return Interval(number["after"], number["before"])
+    if "low" in number:
+        return Interval(number["low"], number["high"] + bool(match["through"]))
+    if "until" in number:
+        return Interval(number["above"], number["until"])
+    ((name, bound),) = number.items()
+    if name in ("least", "above"):
+        return Interval(bound, math.inf)
+    return Interval(bound, bound + 1) if name == "single" else Interval(0, bound + (name == "most"))
+
+
 @lru_cache(maxsize=65536)
 def intervals_in(text: str) -> tuple[Interval, ...]:
-    found = []
-    for match in _CLASSES.finditer(fold(text)):
-        after, before, low, link, high, plus, above, below, single = (
-            float(re.sub(r"\D", "", group)) if group and group[0].isdecimal() else group for group in match.groups()
-        )
-        if isinstance(after, float) and isinstance(before, float):
-            found.append(Interval(after, before))
-        elif isinstance(low, float) and isinstance(high, float):
-            found.append(Interval(low, high + (link in ("tot en met", "t/m"))))
-        elif isinstance(least := plus if plus is not None else above, float):
-            found.append(Interval(least, math.inf))
-        elif isinstance(below, float):
-            found.append(Interval(0, below))
-        elif isinstance(single, float):
-            found.append(Interval(single, single + 1))
-    return tuple(found)
+    return tuple(map(_interval, _CLASSES.finditer(fold(text))))
+
+
+def class_subject(title: str) -> tuple[str, str]:
+    """What a label's class is a class of, and on which scale: ('vrachtauto', 'kg') for 'Vrachtauto tot 7 000 kg'."""
+    folded = fold(title)
+    start = match.start() if (match := _CLASSES.search(folded)) else len(folded)
+    return folded[:start].strip(), scale[0] if (scale := _SCALE.search(folded, start)) else ""
