@@ -45,7 +45,7 @@ def serve(
     **settings: str,
 ) -> None:
     """Serve the search page, the widget and the JSON API."""
-    from cbsqa.web import app
+    from cbsqa.web import server
     from cbsqa.web.service import question_log
 
     options = ServerOptions(
@@ -54,7 +54,7 @@ def serve(
     engine = open_engine(index, demo, build_default=True, **settings)
     logging.basicConfig(format="%(asctime)s %(name)s %(message)s")
     question_log.setLevel(logging.INFO)
-    app.serve(engine, options, lambda url: click.echo(f"Serving on {url}"))
+    server.serve(engine, options, lambda url: click.echo(f"Serving on {url}"))
 
 
 @click.command()

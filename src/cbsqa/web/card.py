@@ -15,6 +15,7 @@ from cbsqa.text import Bilingual, Language, listing
 from cbsqa.web.chart import Bar, LineChart, bar_chart, line_chart
 from cbsqa.web.controls import Control, UnclearMemberError, controls_of, with_assumptions, without_defaults
 from cbsqa.web.figures import Point, points_of
+from cbsqa.web.members import member_hint
 from cbsqa.web.service import Service
 
 SERIES_SECONDS = 2.0
@@ -101,7 +102,7 @@ def question_back(error: UnclearMemberError, language: Language) -> Answer:
         reason = Bilingual(f"‘{dimension.title}’ bevat geen ‘{text}’.", f"‘{dimension.title}’ has no ‘{text}’.")
     share = 1 / max(1, len(error.readings))
     readings = [
-        Alternative(str(expression), f"{member_text(dimension, member, language)} [{member.code}]", share)
+        Alternative(str(expression), f"{member.title} [{member_hint(dimension, member, language)}]", share)
         for member, expression in error.readings
     ]
     said = reason.say(language)

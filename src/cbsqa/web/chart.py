@@ -13,6 +13,7 @@ MOST_LINES = 5
 MOST_BARS = 12
 _MOST_DOTS = 1000
 _MOST_LABELLED = 2
+_ROOM_FOR_LABELS = 75
 
 
 class Tick(NamedTuple):
@@ -24,7 +25,8 @@ class Dot(NamedTuple):
     x: float
     y: float
     point: Point
-    labelled: bool
+    label_row: int
+    """Where its figure is written above the chart, from 1; 0 if that shows only under the pointer."""
 
 
 class Line(NamedTuple):
@@ -47,7 +49,7 @@ class Bar(NamedTuple):
 
 def _numbers(points: Sequence[Point]) -> list[tuple[Point, float]]:
     """Nothing, unless the figures can share an axis."""
-    found = [(point, point.value) for point in points if isinstance(point.value, int | float)]
+    found = [(point, point.value) for point in points if point.value is not None]
     drawable = len(found) > 1 and all(math.isfinite(value) for _, value in found)
     return found if drawable and len({point.unit for point, _ in found}) == 1 else []
 
@@ -56,7 +58,7 @@ def round_levels(low: float, high: float) -> list[float]:
     """A few round numbers that enclose the range; from zero, unless that would flatten the line."""
     if 0 < low <= high / 2 or low == high:
         low, high = min(low, 0), max(high, 0)
-    rough = max(high - low, abs(high) * 1e-6) / 4 or 0.25
+    rough = max(high - low, abs(high) * 1e-6) / 5 or 0.25
     power = 10 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)
     first = math.floor(low / step)
@@ -73,7 +75,6 @@ def line_chart(points: Sequence[Point], language: Language) -> LineChart | None:
     if len(moments) < 3 or len(series) > MOST_LINES or len(numbers) > _MOST_DOTS:
         return None
     levels = round_levels(min(value for _, value in numbers), max(value for _, value in numbers))
-    labelled = sum(point.marked for point in points) <= _MOST_LABELLED
 
     def across(moment: Moment) -> float:
         return round(
@@ -83,11 +84,15 @@ def line_chart(points: Sequence[Point], language: Language) -> LineChart | None:
     def down(value: float) -> float:
         return round(100 * (levels[-1] - value) / (levels[-1] - levels[0]), 2)
 
+    marked = sorted(moment for own in series.values() for moment, _, point in own if point.marked)
+    label_rows = dict.fromkeys(marked, 1) if len(marked) <= _MOST_LABELLED else {}
+    if len(label_rows) > 1 and across(marked[-1]) - across(marked[0]) < _ROOM_FOR_LABELS:
+        label_rows[marked[0]] = 2
     lines = []
     for name, own in series.items():
         path, dots, previous = "", [], None
         for moment, value, point in sorted(own, key=lambda entry: entry[0]):
-            dots.append(dot := Dot(across(moment), down(value), point, labelled and point.marked))
+            dots.append(dot := Dot(across(moment), down(value), point, label_rows.get(moment, 0)))
             path += f"L{dot.x} {dot.y}" if previous == moment.position - 1 else f"M{dot.x} {dot.y}h0"
             previous = moment.position
         lines.append(Line(name, path, dots))
@@ -95,7 +100,7 @@ def line_chart(points: Sequence[Point], language: Language) -> LineChart | None:
     named = [moments[0], middle, moments[-1]] if abs(across(middle) - 50) < 15 else [moments[0], moments[-1]]
     return LineChart(
         lines,
-        [Tick(down(level), number_text(level + 0, language)) for level in levels],
+        [Tick(down(level), number_text(level, language)) for level in levels],
         [Tick(across(moment), moment.title) for moment in named],
     )
 

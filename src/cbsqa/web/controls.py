@@ -77,13 +77,13 @@ def _measure_options(table: Table) -> Options:
     return groups
 
 
-def _places(titles: dict[str, str], is_time: bool, language: Language) -> list[tuple[str | None, str]]:
-    """The code and text of each control that the chosen members get."""
+def _places(titles: dict[str, str], is_time: bool, language: Language) -> list[tuple[str, str | None, str]]:
+    """For each control that the chosen members get: its number if there are several, its code and its text."""
     if 0 < len(titles) <= _SEPARATE_CONTROLS:
-        return list(titles.items())
+        return [(f" {n}" if len(titles) > 1 else "", *own) for n, own in enumerate(titles.items(), 1)]
     if titles and is_time:
-        return [(None, f"{next(iter(titles.values()))} – {next(reversed(titles.values()))}")]
-    return [(None, Bilingual(f"{len(titles)} gekozen", f"{len(titles)} chosen").say(language))]
+        return [("", None, f"{next(iter(titles.values()))} – {next(reversed(titles.values()))}")]
+    return [("", None, Bilingual(f"{len(titles)} gekozen", f"{len(titles)} chosen").say(language))]
 
 
 def controls_of(selections: Sequence[Selection], language: Language) -> Iterator[Control]:
@@ -92,21 +92,25 @@ def controls_of(selections: Sequence[Selection], language: Language) -> Iterator
         suffix = f" ({table.info.id})" if len(selections) > 1 else ""
         label = Bilingual("Onderwerp", "Measure").say(language) + suffix
         titles = {code: table.measure[code].full_title for code in selection.measures}
-        for code, shown in _places(titles, False, language):
-            yield Control(_field(side, None), label, table.info.id, None, code, shown, False, _measure_options(table))
+        for number, code, shown in _places(titles, False, language):
+            yield Control(
+                _field(side, None), label + number, table.info.id, None, code, shown, False, _measure_options(table)
+            )
         for name, codes in selection.members.items():
             dimension = table.dimension[name]
             titles = {code: member_text(dimension, dimension.by_code[code], language) for code in codes}
             places = _places(titles, dimension.kind == "time", language)
             if name in selection.latest:
-                places = [(None, Bilingual("Laatste periode", "Latest period").say(language))]
+                places = [("", None, Bilingual("Laatste periode", "Latest period").say(language))]
             field, options, assumed = (
                 _field(side, name),
                 _member_options(dimension, language),
                 name in selection.assumed,
             )
-            for code, shown in places:
-                yield Control(field, dimension.title + suffix, table.info.id, name, code, shown, assumed, options)
+            for number, code, shown in places:
+                yield Control(
+                    field, dimension.title + suffix + number, table.info.id, name, code, shown, assumed, options
+                )
 
 
 def with_assumptions(selection: Selection, assumptions: Sequence[Assumption]) -> Selection:

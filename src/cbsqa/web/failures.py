@@ -15,13 +15,16 @@ _CODES = {413: "too_large"}
 _log = logging.getLogger("cbsqa")
 
 
+def failure(status: int, message: str) -> Failure:
+    return Failure(Problem(status, _CODES.get(status, HTTPStatus(status).name.lower()), tidy(message)))
+
+
 def failure_of(error: Exception) -> Failure:
     if isinstance(error, HTTPException):
-        status, message = error.code or 500, error.description or ""
-    elif known := next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), None):
-        status, message = known, str(error)
-    else:
-        # The cause may name files on this machine, so only the operator reads it.
-        _log.error("A request failed", exc_info=error)
-        status, message = 500, "The server failed; its log has the cause"
-    return Failure(Problem(status, _CODES.get(status, HTTPStatus(status).name.lower()), tidy(message)))
+        return failure(error.code or 500, error.description or "")
+    for kind, status in _STATUSES.items():
+        if isinstance(error, kind):
+            return failure(status, str(error))
+    # The cause may name files on this machine, so only the operator reads it.
+    _log.error("A request failed", exc_info=error)
+    return failure(500, "The server failed; its log has the cause")

@@ -6,10 +6,11 @@ from datetime import date
 from typing import NamedTuple
 
 from cbsqa.answers.answer import Answer, AnswerCell, Row
-from cbsqa.answers.wording import member_text, number_text
+from cbsqa.answers.wording import figure_text, member_text, number_text, unit_text
 from cbsqa.execution.selection import Selection
 from cbsqa.sexpr.tree import RANKINGS, Expression, Operation
 from cbsqa.sources.tables import Dimension
+from cbsqa.sources.units import read_unit
 from cbsqa.text import Language
 
 _PERIODS_SHOWN = {"year": 30, "quarter": 40}
@@ -25,7 +26,8 @@ class Moment(NamedTuple):
 
 class Point(NamedTuple):
     label: str
-    value: float | str | None
+    value: float | None
+    """None for what cannot be drawn: a gap, a text or a code."""
     text: str
     unit: str
     provisional: bool
@@ -43,10 +45,12 @@ def _moments(time: Dimension, codes: Collection[str]) -> dict[str, Moment]:
 
 
 def _point(figure: Row | AnswerCell, label: str, marked: bool, language: Language) -> Point:
-    value = figure.value
-    decimals = 2 if isinstance(figure, Row) and figure.formula and abs(float(value or 0)) >= 0.1 else 6
-    text = number_text(value, language, decimals) if isinstance(value, int | float) else value or "–"
-    return Point(label, value, text, figure.unit or "", figure.provisional, marked)
+    value, unit = figure.value, figure.unit or ""
+    if isinstance(value, int | float) and not read_unit(unit).is_label:
+        text = number_text(value, language, 2 if isinstance(figure, Row) and figure.formula else 6)
+    else:
+        value, text = None, figure_text(value, unit, language)
+    return Point(label, value, text, unit_text(unit, language), figure.provisional, marked)
 
 
 def _row_points(answer: Answer, time: Dimension | None, marked: Collection[str] = ()) -> list[Point]:
@@ -76,9 +80,10 @@ def _cell_points(answer: Answer, selections: Sequence[Selection]) -> list[Point]
         _point(cell, ", ".join(part for part in own if part not in shared), n < len(answer.cells), answer.language)
         for n, (cell, own) in enumerate(zip(cells, described, strict=True))
     ]
-    if answer.inputs and all(isinstance(point.value, int | float) for point in points):
-        lowest_won = bool(answer.cells) and float(points[0].value or 0) < float(points[-1].value or 0)
-        points.sort(key=lambda point: float(point.value or 0), reverse=not lowest_won)
+    if answer.inputs:
+        values = [point.value or 0 for point in points]
+        lowest_first = bool(answer.cells) and min(values[: len(answer.cells)]) < max(values[len(answer.cells) :])
+        points.sort(key=lambda point: point.value or 0, reverse=not lowest_first)
     return points
 
 
@@ -102,7 +107,7 @@ def points_of(
 ) -> list[Point]:
     """`try_running` gives None where the figures around the answer cannot be had in time."""
     time = next(reversed(selections[0].table.of_kind("time")), None)
-    if len(answer.rows) > 1:
+    if answer.rows:
         ranked = isinstance(expression, Operation) and expression.operator in RANKINGS
         return _row_points(answer, None if ranked or any(own.comparison for own in selections) else time)
     if time and len(selections) == 1 and (series := _series(selections[0], time)):

@@ -70,7 +70,7 @@ class Guards:
 
     def _check_host(self) -> None:
         """A site can point its own name at 127.0.0.1, and so read a private server through its visitor's browser."""
-        if not self._on_loopback:
+        if not self._on_loopback or "Host" not in request.headers:
             return
         name = urlsplit(origin_of(f"http://{request.host}")).hostname or ""
         if not is_loopback(name) and name != urlsplit(self._public_origin).hostname:

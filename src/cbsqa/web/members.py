@@ -2,14 +2,22 @@
 
 from functools import lru_cache
 
-from cbsqa.sources.regions import place_name
+from cbsqa.sources.regions import LEVEL_NAMES, place_name
 from cbsqa.sources.tables import Dimension, Member
-from cbsqa.text import fold, tidy
+from cbsqa.text import Language, fold, tidy
 
 
 @lru_cache(maxsize=32)
 def _folded_titles(dimension: Dimension) -> list[str]:
     return [fold(member.title) for member in dimension.members]
+
+
+def member_hint(dimension: Dimension, member: Member, language: Language) -> str:
+    """What tells namesakes apart: the level, the municipality of a district or neighbourhood, and the code."""
+    level = dimension.levels[member.code] or ""
+    within = dimension.by_code.get(f"GM{member.code[2:6]}") if level in ("district", "neighbourhood") else None
+    name = LEVEL_NAMES[level].say(language) if level in LEVEL_NAMES else ""
+    return ", ".join(filter(None, (f"{name} in {within.title}" if within else name, member.code)))
 
 
 def named_members(dimension: Dimension, text: str) -> list[Member]:

@@ -23,8 +23,7 @@ ExpressionText = Annotated[
     str,
     Meta(
         min_length=1,
-        max_length=MAX_LENGTH,
-        description="An S-expression, as in an answer or an alternative. A dimension left out gets its default.",
+        description=f"An S-expression, as in an answer or an alternative, of at most {MAX_LENGTH} characters.",
         examples=["(VALUE 83625NED (MSR (M001534)) (DIM RegioS (GM0363)) (DIM Perioden (2023JJ00)))"],
     ),
 ]

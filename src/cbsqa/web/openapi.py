@@ -18,6 +18,7 @@ FAILURES = {
     404: "No such table, dimension or path.",
     413: f"The body has more than {MAX_REQUEST_BYTES // 1024} KiB.",
     429: "Over the rate limit; see the Retry-After header.",
+    431: f"The URL and headers have more than {MAX_REQUEST_BYTES // 1024} KiB.",
     502: "The data source refused, or sent a reply that cannot be trusted.",
     503: "The data source is unavailable.",
     504: "The deadline passed.",

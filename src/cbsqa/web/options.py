@@ -10,7 +10,7 @@ DEFAULT_RATE = "120/minute"
 MAX_REQUEST_BYTES = 512 * 1024
 """For a body, and for a URL with its headers: room for a resolved expression over every neighbourhood."""
 MAX_FEEDBACK_BYTES = 20 * 1024 * 1024
-THREADS = 32
+THREADS = 64
 
 
 def is_loopback(host: str) -> bool:

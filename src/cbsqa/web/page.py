@@ -21,6 +21,9 @@ from cbsqa.web.examples import Examples
 from cbsqa.web.service import Service
 from cbsqa.web.suggestions import member_suggestions, question_suggestions
 
+_LONGEST_CONTEXT = 3500
+"""Room for all municipalities. With more, a proxy would refuse the URL of every next question."""
+
 
 def _language(fallback: Language | None = None) -> Language:
     chosen = request.args.get("lang")
@@ -39,7 +42,7 @@ def failure_page(problem: messages.Problem) -> Response:
 
 
 def _query(**parameters: str | None) -> str:
-    return "?" + urlencode({name: value for name, value in parameters.items() if value})
+    return "?" + urlencode({name: value for name, value in parameters.items() if value}, safe="()")
 
 
 def page_routes(service: Service) -> Blueprint:
@@ -58,6 +61,7 @@ def page_routes(service: Service) -> Blueprint:
             "tables": service.engine.index.manifest.tables,
             "demo_mark": None if service.official else DEMO_MARK,
             "longest_question": MAX_QUESTION_LENGTH,
+            "longest_context": _LONGEST_CONTEXT,
             "today": date.today(),
         }
 

@@ -60,7 +60,8 @@ class Service:
     def run(self, request: messages.RunRequest) -> Answer:
         """Execute an expression as written, without the model.
 
-        One cell is `(VALUE table (MSR (measure)) (DIM dimension (member)) ...)`; a list of codes gives several.
+        One cell is `(VALUE table (MSR (measure)) (DIM dimension (member)) ...)`; a list of codes gives several,
+        and a dimension left out gets its default.
         """
         return self.in_time(lambda: self.engine.run(request.expression, language=request.language))
 

@@ -8,10 +8,9 @@ import msgspec
 
 from cbsqa.answers.wording import member_text
 from cbsqa.engine import Engine
-from cbsqa.sources.regions import LEVEL_NAMES
 from cbsqa.sources.tables import Dimension
 from cbsqa.text import Language, fold
-from cbsqa.web.members import matching_members
+from cbsqa.web.members import matching_members, member_hint
 
 _SHOWN = 7
 _COMPLETIONS = 3
@@ -25,12 +24,10 @@ class Suggestion(msgspec.Struct):
 
 
 def member_suggestions(dimension: Dimension, typed: str, language: Language) -> list[Suggestion]:
-    suggestions = []
-    for member in matching_members(dimension, typed)[:_SHOWN]:
-        level = LEVEL_NAMES.get(dimension.levels[member.code] or "")
-        hint = f"{level.say(language)} {member.code}" if level else member.code
-        suggestions.append(Suggestion(member_text(dimension, member, language), hint, member.code))
-    return suggestions
+    return [
+        Suggestion(member_text(dimension, member, language), member_hint(dimension, member, language), member.code)
+        for member in matching_members(dimension, typed)[:_SHOWN]
+    ]
 
 
 def _completions(engine: Engine, typed: str, language: Language) -> list[str]:
