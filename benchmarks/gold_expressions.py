@@ -25,11 +25,14 @@ from cbsqa.sexpr.parser import parse
 # The executor's refusals by a phrase of their message. Any other is counted under its class.
 CAUSES = {
     "not in this index": "table not indexed",
-    "has no (measure|member|dimension)|is no dimension or measure": "code not in the table",
+    "has no (measure|member|dimension)": "code not in the table",
+    "JOIN key": "JOIN key that the tables do not share",
     "has no total for it": "dimension left out, without a default",
     "has no figure|has nothing in": "no figure in the selected cells",
     "is missing or does not meet the condition": "no cell passes the threshold, or the part is empty",
-    "cannot be added up": "adds rates, indices or averages",
+    "is a rate, index": "adds rates, indices or averages",
+    "cannot be averaged": "averages codes or unlike rates",
+    "needs that DIM": "operator over a dimension that is left out",
     "already includes": "a total with its parts",
     "overlap": "overlapping members",
     "cannot be mixed": "mixed region levels or period types",
