@@ -241,4 +241,4 @@ def test_seventeen_thousand_members_are_searched_not_listed(greedy):
     text = page(client, e="(VALUE 84799NED (MSR (AantalInwoners_5)))")
     assert "Jordaan" not in text
     (source,) = found(r'data-suggest="(\?table.*?)"', text)
-    assert "in Amsterdam" in client.get(f"/suggestions{source}&q=jordaan").json[0]["hint"]
+    assert "in Arnhem" in client.get(f"/suggestions{source}&q=centrum arnhem").json[0]["hint"]

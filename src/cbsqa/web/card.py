@@ -96,7 +96,12 @@ def card_of(service: Service, answer: Answer, tried: Expression | None = None) -
 def question_back(error: UnclearMemberError, language: Language) -> Answer:
     """The reply to a control in which the reader typed something that is not exactly one member."""
     text, dimension = error.text[:80], error.dimension
-    if error.readings:
+    if error.count > len(error.readings):
+        reason = Bilingual(
+            f"‘{text}’ komt {error.count} keer voor. Kies hieronder, of typ er een woord of de gemeente bij.",
+            f"‘{text}’ occurs {error.count} times. Choose below, or add a word or the municipality.",
+        )
+    elif error.readings:
         reason = Bilingual(f"Welke ‘{text}’ bedoel je?", f"Which ‘{text}’ do you mean?")
     else:
         reason = Bilingual(f"‘{dimension.title}’ bevat geen ‘{text}’.", f"‘{dimension.title}’ has no ‘{text}’.")

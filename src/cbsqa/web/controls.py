@@ -48,9 +48,11 @@ class Control(NamedTuple):
 class UnclearMemberError(InputError):
     """What was typed in a control names no member, or several."""
 
-    def __init__(self, text: str, dimension: Dimension, readings: Sequence[tuple[Member, Expression]]) -> None:
+    def __init__(
+        self, text: str, dimension: Dimension, count: int, readings: Sequence[tuple[Member, Expression]]
+    ) -> None:
         super().__init__(text)
-        self.text, self.dimension, self.readings = text, dimension, readings
+        self.text, self.dimension, self.count, self.readings = text, dimension, count, readings
 
 
 def _field(side: int, dimension: str | None) -> str:
@@ -185,8 +187,11 @@ def amended(expression: Expression, table_of: Callable[[str], Table], sent: Call
                 if len(members) == 1:
                     expression = _with_member(expression, side, dimension.code, position, members[0].code)
                 else:
-                    unclear.append((text, dimension, side, position, members[:_MOST_CANDIDATES]))
+                    unclear.append((text, dimension, side, position, members))
     for text, dimension, side, position, members in unclear:
-        readings = [(own, _with_member(expression, side, dimension.code, position, own.code)) for own in members]
-        raise UnclearMemberError(text, dimension, readings)
+        readings = [
+            (own, _with_member(expression, side, dimension.code, position, own.code))
+            for own in members[:_MOST_CANDIDATES]
+        ]
+        raise UnclearMemberError(text, dimension, len(members), readings)
     return expression

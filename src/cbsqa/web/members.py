@@ -12,12 +12,22 @@ def _folded_titles(dimension: Dimension) -> list[str]:
     return [fold(member.title) for member in dimension.members]
 
 
+def _municipality(dimension: Dimension, member: Member) -> str:
+    """Of a district or neighbourhood, whose code starts with the municipality's number."""
+    is_local = dimension.levels[member.code] in ("district", "neighbourhood")
+    return within.title if is_local and (within := dimension.by_code.get(f"GM{member.code[2:6]}")) else ""
+
+
+@lru_cache(maxsize=32)
+def _searched_texts(dimension: Dimension) -> list[str]:
+    return [fold(f"{member.title} {_municipality(dimension, member)}") for member in dimension.members]
+
+
 def member_hint(dimension: Dimension, member: Member, language: Language) -> str:
     """What tells namesakes apart: the level, the municipality of a district or neighbourhood, and the code."""
-    level = dimension.levels[member.code] or ""
-    within = dimension.by_code.get(f"GM{member.code[2:6]}") if level in ("district", "neighbourhood") else None
+    level, within = dimension.levels[member.code] or "", _municipality(dimension, member)
     name = LEVEL_NAMES[level].say(language) if level in LEVEL_NAMES else ""
-    return ", ".join(filter(None, (f"{name} in {within.title}" if within else name, member.code)))
+    return ", ".join(filter(None, (f"{name} in {within}" if within else name, member.code)))
 
 
 def named_members(dimension: Dimension, text: str) -> list[Member]:
@@ -30,13 +40,16 @@ def named_members(dimension: Dimension, text: str) -> list[Member]:
 
 
 def matching_members(dimension: Dimension, text: str) -> list[Member]:
-    """Those that `text` names, then those that start with it, then those that hold all its words."""
+    """Those that `text` names, then those that start with it, then those that hold all its words.
+
+    Since hundreds of neighbourhoods are called 'Centrum', their municipality's name counts as theirs.
+    """
     if not (wanted := fold(tidy(text))):
         return list(dimension.members)
     words = wanted.split()
     holding = [
         (not title.startswith(wanted), member)
-        for member, title in zip(dimension.members, _folded_titles(dimension), strict=True)
+        for member, title in zip(dimension.members, _searched_texts(dimension), strict=True)
         if all(word in title for word in words)
     ]
     holding.sort(key=lambda pair: pair[0])
