@@ -103,7 +103,7 @@ class _Calculation:
         named = {levels.get(code) for code in (*self.excluded, *self.operation.part)} & set(counts)
         if len(counts) > 1 and len(named) <= 1:
             widest = next((grain for grain in GRAINS if grain in counts), None)
-            if level := next(iter(named), None) or widest or counts.most_common(1)[0][0]:
+            if counts[level := next(iter(named), None) or widest or counts.most_common(1)[0][0]] > 1:
                 value = self.narrowed(replace(self.dim, rules=(Rule("LEVEL", (str(level),)), *self.dim.rules)))
         averages = not any(is_additive(self.selection.table.measure[code]) for code in self.selection.measures)
         if self.operation.operator == "AVG" and self.dimension.kind == "region" and averages:

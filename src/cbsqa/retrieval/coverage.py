@@ -4,7 +4,7 @@ import numpy as np
 
 from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.matching import Matches, strength
-from cbsqa.retrieval.search_index import FIELDS, ragged_positions
+from cbsqa.retrieval.search_index import FIELDS
 from cbsqa.sources.periods import GRAINS
 from cbsqa.sources.regions import LEVELS, NETHERLANDS
 
@@ -45,11 +45,18 @@ def place_fit(matches: Matches) -> Floats:
             hits = strength(matches.field_hits(np.arange(len(fit)), question.positions([span]))).mean(axis=2)
             named = hits[:, [FIELDS.index("title"), FIELDS.index("members")]].max(axis=1)
             fit[:, number] = np.maximum(0.8 * (named > 0.9), 0.4 * (hits[:, FIELDS.index("regions")] > 0.9))
-        keys = [names.places[key] for level in span.levels if (key := f"{span.name}|{level}") in names.places]
-        fit[arrays.place_tables[ragged_positions(arrays.place_table_starts, np.array(keys, int))[0]], number] = 1
+        levels = span.likely_levels(question.places, question.cue_names)
+        for level in reversed(levels):
+            if (row := names.places.get(f"{span.name}|{level}")) is not None:
+                tables = arrays.place_tables[arrays.place_table_starts[row] : arrays.place_table_starts[row + 1]]
+                fit[tables, number] = 1 if level == levels[0] else 0.85
     return fit
 
 
 def level_fit(matches: Matches) -> Floats:
-    asked = [number for number, level in enumerate(LEVELS) if level in matches.question.cue_names]
-    return matches.index.arrays.region_levels[:, asked].astype(np.float32) if asked else _blank(matches, 0)
+    """For "per provincie" and for "which month" alike."""
+    cues, arrays = matches.question.cue_names, matches.index.arrays
+    levels = arrays.region_levels[:, [level in cues for level in LEVELS]]
+    grains = arrays.period_bounds[:, [grain in cues and grain != "year" for grain in GRAINS], 1] > 0
+    fit = np.concatenate([levels, grains], axis=1, dtype=np.float32)
+    return fit if fit.size else _blank(matches, 0)

@@ -19,7 +19,7 @@ from cbsqa.retrieval.search_index import FIELDS, NO_TERM, Array, Arrays, Names, 
 from cbsqa.retrieval.words import content_words, stem
 from cbsqa.sources.defaults import default_member
 from cbsqa.sources.periods import GRAINS, YEAR_PATTERN, Period
-from cbsqa.sources.regions import LEVELS
+from cbsqa.sources.regions import LEVEL_SIZES, LEVELS
 from cbsqa.sources.tables import Table
 from cbsqa.text import LANGUAGES, Language
 
@@ -120,6 +120,13 @@ def _shape(table: Table) -> tuple[int, ...]:
     return len(table.measures), len(ordinary), undecided, len(table.of_kind("time")), len(table.of_kind("region"))
 
 
+def _level_shares(table: Table) -> list[float]:
+    """Per level, how much of the country the table has: four cities are not "the municipalities"."""
+    regions = table.of_kind("region")
+    counts = {level: max((len(own.by_level.get(level, ())) for own in regions), default=0) for level in LEVELS}
+    return [min(1, count / LEVEL_SIZES.get(level, 1)) ** 0.5 for level, count in counts.items()]
+
+
 def _places(tables: Sequence[Table]) -> dict[str, list[int]]:
     found: dict[str, list[int]] = defaultdict(list)
     for row, table in enumerate(tables):
@@ -184,12 +191,22 @@ def build_search_index(
         *_ragged(list(places.values())),
         np.array([label_ids[table.info.language][table.info.title] for table in tables]),
         np.array([_period_bounds(table) for table in tables]),
-        np.array([[any(level in d.by_level for d in table.of_kind("region")) for level in LEVELS] for table in tables]),
+        np.array([_level_shares(table) for table in tables], np.float32),
         np.array([_shape(table) for table in tables]),
     )
     names = Names(
-        [table.info for table in tables], list(terms.ids), label_ids, {key: n for n, key in enumerate(places)}, lexicon
+        [table.info for table in tables],
+        list(terms.ids),
+        terms.spellings(),
+        label_ids,
+        {key: n for n, key in enumerate(places)},
+        lexicon,
     )
-    label_vectors = encoder.encode_labels([label.text for label in embedded], progress, "Encoding labels")
-    term_vectors = encoder.encode_labels(terms.spellings(), progress, "Encoding words")
-    return SearchIndex(names, arrays, bm25, _vector_index(label_vectors), _vector_index(term_vectors))
+    return SearchIndex(names, arrays, bm25, *encode_names(names, len(embedded), encoder, progress))
+
+
+def encode_names(names: Names, embedded: int, encoder: Encoder, progress: Progress) -> tuple[faiss.Index, faiss.Index]:
+    """The vectors of the first `embedded` labels, and of all terms."""
+    texts = {number: text for labels in names.labels.values() for text, number in labels.items()}
+    labels = encoder.encode_labels([texts[number] for number in range(embedded)], progress, "Encoding labels")
+    return _vector_index(labels), _vector_index(encoder.encode_labels(names.spellings, progress, "Encoding words"))

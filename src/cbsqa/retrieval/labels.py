@@ -36,7 +36,7 @@ def wording_of(node: Measure | Member) -> Wording:
     if both_sexes := _BOTH_SEXES.fullmatch(node.title):
         # Otherwise the total would match a question about either sex.
         return Wording(both_sexes[1], both_sexes[1], "", node.title)
-    full = re.sub(r" \([A-Z]{2}\)$", "", without_code(node.title))
+    full = re.sub(r" \(([A-Z]{2}|gemeente|municipality)\)$", "", without_code(node.title))
     code = node.title.removesuffix(without_code(node.title))
     return Wording(full, without_code(full.rpartition(": ")[2]), " ".join((*node.path[-2:], code)).strip(), note)
 

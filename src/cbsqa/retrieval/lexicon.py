@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import msgspec
+from babel.core import get_global
+from babel.dates import get_timezone_location
 
 from cbsqa.kg_builder.thesaurus import Concept, Phrase, country_concepts
 from cbsqa.retrieval.words import FUNCTION_WORDS, CompoundSplitter, content_words, stem
-from cbsqa.sources.regions import place_name
+from cbsqa.sources.regions import NETHERLANDS, place_name
 from cbsqa.text import LANGUAGES, Language, fold
 
 MAX_PHRASE_WORDS = 4
@@ -30,6 +32,7 @@ class Lexicon(msgspec.Struct, dict=True):
     ordinary: set[str]
     """Words that occur in lower case, so are not only names."""
     countries: set[str]
+    """Foreign countries and cities."""
 
     @classmethod
     def gather(cls, labels: Iterable[Phrase], concepts: Sequence[Concept], places: dict[str, list[str]]) -> "Lexicon":
@@ -44,6 +47,7 @@ class Lexicon(msgspec.Struct, dict=True):
             for source, target, weight in _links(concept):
                 synonyms[source][target] = max(weight, synonyms[source].get(target, 0))
         countries = {place_name(name.text) for concept in country_concepts() for name in concept.preferred}
+        countries |= set(map(place_name, _european_cities())) - ordinary - {"amsterdam"}
         plain_counts = {language: dict(found) for language, found in counts.items()}
         return cls(plain_counts, dict(synonyms), places, ordinary, countries)
 
@@ -55,7 +59,8 @@ class Lexicon(msgspec.Struct, dict=True):
         return any(word in counts for counts in self.counts.values())
 
     def parts(self, word: str, language: Language) -> tuple[str, ...]:
-        return (word,) if language == "en" and word in self.counts["en"] else self._splitter.parts(word)
+        is_name = word in self.countries or word in (NETHERLANDS, "nederlands", "nederlandse")
+        return (word,) if is_name or (language == "en" and word in self.counts["en"]) else self._splitter.parts(word)
 
     def phrases(self, words: Sequence[str], language: Language) -> Iterator[tuple[range, str]]:
         """Each run of several words that is a thesaurus phrase, shortest first."""
@@ -82,6 +87,12 @@ class Lexicon(msgspec.Struct, dict=True):
                 elif len(self._splitter.parts(word)) > 1:
                     lead -= 0.7
         return "en" if lead > 0.25 else "nl"
+
+
+def _european_cities() -> Iterator[str]:
+    for zone in get_global("zone_territories"):
+        if zone.startswith("Europe/"):
+            yield from (get_timezone_location(zone, language, return_city=True) for language in LANGUAGES)
 
 
 def _links(concept: Concept) -> Iterator[tuple[str, str, float]]:

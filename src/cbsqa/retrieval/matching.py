@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz import fuzz, process
 
 from cbsqa.retrieval.encoder import Encoder, Floats
-from cbsqa.retrieval.question import Question, read_question
+from cbsqa.retrieval.question import Question, Word, read_question
 from cbsqa.retrieval.search_index import FIELDS, NO_TERM, Array, SearchIndex, ragged_positions
-from cbsqa.retrieval.words import STOP_WORDS, stem
-from cbsqa.sources.regions import NETHERLANDS
+from cbsqa.retrieval.words import AGE_WORDS, FILLER_WORDS, STOP_WORDS, stem
+from cbsqa.sources.regions import LEVELS, NETHERLANDS
 from cbsqa.text import LANGUAGES, Language
 
 SPELLING, THESAURUS, MEANING = range(3)
@@ -34,6 +35,11 @@ class _WordMatch(NamedTuple):
     channels: Array
     scores: Floats
     vector: Floats
+
+
+def _can_match(word: Word) -> bool:
+    """A period's year can be in a label, as a year of construction; the 2 of "Q2" cannot."""
+    return word.text not in STOP_WORDS and (word.role != "period" or len(word.text) >= 4)
 
 
 def _as_match(found: dict[tuple[int, int], float], vector: Floats) -> _WordMatch:
@@ -73,6 +79,14 @@ class Matches:
         weights = np.array([by_role.get(word.role, 0) * (word.text not in STOP_WORDS) for word in self.question.words])
         weights[self.question.positions(span for span in self.question.places if span.name == NETHERLANDS)] = 0
         return (weights * (0.15 + self.rarity)).astype(np.float32)
+
+    @cached_property
+    def demands(self) -> Floats:
+        """Per word: its weight, if it is one that an expression has to account for."""
+        question = self.question
+        weights = self.weights * [word.role == "content" and word.whole not in FILLER_WORDS for word in question.words]
+        weights[question.positions(cue for cue in question.cues if cue.name not in LEVELS)] = 0
+        return weights
 
     def _spread(self, starts: Array, postings: Array, rows: int) -> Array:
         positions, lengths = ragged_positions(starts, self.terms)
@@ -114,8 +128,7 @@ class Matches:
         terms, starts = arrays.unit_terms[positions], np.cumsum(lengths) - lengths
         matched, weights = self._term_strengths[terms], arrays.idf[terms[:, 0]] + 0.1
         best = np.maximum(np.maximum(matched[:, 0], matched[:, 1]), matched[:, 2])
-        found: Array = np.add.reduceat(best * weights, starts)
-        return found / np.add.reduceat(weights, starts, dtype=np.float32)
+        return (np.add.reduceat(best * weights, starts) / np.add.reduceat(weights, starts)).astype(np.float32)
 
     @cached_property
     def nearest_labels(self) -> tuple[Array, Floats]:
@@ -130,16 +143,16 @@ class Matches:
 class Matcher:
     def __init__(self, index: SearchIndex, encoder: Encoder) -> None:
         self.index, self.encoder, self._lexicon = index, encoder, index.names.lexicon
-        self._spellings = sorted(
-            {word for counts in self._lexicon.counts.values() for word in counts if word.isalpha()}
-        )
+        # A typo seldom hits the first letter, which cuts the search twentyfold.
+        words = sorted({word for counts in self._lexicon.counts.values() for word in counts if word.isalpha()})
+        self._spellings = {letter: list(group) for letter, group in groupby(words, key=lambda word: word[0])}
         self._word = lru_cache(maxsize=30_000)(self._match_word)
 
     def match(self, text: str, today: date | None = None) -> Matches:
         question = read_question(text, self._lexicon, today)
         language = question.language
         own = [self._word(word.text, language) for word in question.words]
-        found = [(n, match) for n, match in enumerate(own) if question.words[n].text not in STOP_WORDS]
+        found = [(n, match) for n, match in enumerate(own) if _can_match(question.words[n])]
         for position, word in enumerate(question.words):
             if word.whole != word.text:
                 found.append((position, self._word(word.whole, language)))
@@ -185,17 +198,28 @@ class Matcher:
     def _match_word(self, word: str, language: Language) -> _WordMatch:
         counts, terms = self._lexicon.counts, dict[str, float]()
         known = self._lexicon.knows(word) or stem(word, language) in self.index.term_ids
-        if len(word) >= 5 and word.isalpha():
+        if len(word) >= 5 and word.isalpha() and word not in self._lexicon.countries:
             # An unknown word that is nearly a known one is a typo; a known one, at most a cognate.
-            for other, ratio, _ in process.extract(word, self._spellings, scorer=fuzz.ratio, score_cutoff=80, limit=6):
+            for other, ratio, _ in process.extract(
+                word, self._spellings.get(word[0], ()), scorer=fuzz.ratio, score_cutoff=80, limit=6
+            ):
                 score = (ratio - 60) / 40 * 0.7 if known else min(0.9, (ratio - 55) / 40)
                 for own in (own for own in LANGUAGES if other in counts[own]):
                     terms[stem(other, own)] = max(terms.get(stem(other, own), 0), score)
         terms |= {stem(word, own): 0.95 for own in LANGUAGES if word in counts[own]}
         terms[stem(word, language)] = 1.0
         found = self._through(terms)
-        vector = self.encoder.encode([word])
+        if word in AGE_WORDS:  # A table with an age dimension can have them.
+            ages = filter(None, map(self.index.term_ids.get, (stem("leeftijd", "nl"), "age")))
+            found |= {(term, THESAURUS): 0.6 for term in ages}
+        vector: Array = np.zeros((1, self.index.term_vectors.d), np.float32)
         if word.isalpha() and word not in STOP_WORDS:
+            own_term = self.index.term_ids.get(stem(word, language)) if word in counts[language] else None
+            vector = (
+                self.index.term_vectors.reconstruct_batch(np.array([own_term]))
+                if own_term
+                else self.encoder.encode([word])
+            )
             similarities, neighbours = self.index.term_vectors.search(vector, _NEIGHBOURS)
             for term, similarity in zip(neighbours[0].tolist(), similarities[0].tolist(), strict=True):
                 if term > NO_TERM and similarity > _UNRELATED:

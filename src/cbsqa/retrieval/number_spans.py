@@ -96,7 +96,7 @@ def with_digits(text: str, language: Language) -> str:
         small = "(?:one|two|three|four|five|six|seven|eight|nine)"
         tens = rf"[a-z]{{3,5}}ty(?:[ -]{small})?"
         text = re.sub(rf"\b(?:{small} hundred(?: (?:and )?{tens})?|{tens})\b", digits, text)
-    return re.sub(r"\b[a-z]{3,30}\b", digits, text)
+    return re.sub(r"\b[a-z]{3,30}?(?=jarig|plus|\b)", digits, text)
 
 
 def read_number(digits: str, language: Language) -> float:

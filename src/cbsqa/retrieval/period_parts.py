@@ -63,7 +63,7 @@ def _items(match: re.Match[str], item: str) -> Iterator[tuple[int, int, str]]:
 def _ordinal_parts(scanner: Scanner) -> Iterator[Part]:
     """'Het eerste en tweede kwartaal'. Without a year after it, 'last quarter' counts from today."""
     nouns: dict[Grain, str] = {
-        "quarter": r"(?:kwartaal|kwartalen|kwartl|kw|quarters?|qtr)\b",
+        "quarter": r"(?:kwartaal|kwartalen|kwartl|kwart|kw|quarters?|qtr)\b",
         "half-year": rf"(?:half ?jaar|half[ -]year|semester|(?:helft|half){_OF_THE_YEAR}"
         rf"|(?:helft|half){_YEAR_FOLLOWS})",
     }

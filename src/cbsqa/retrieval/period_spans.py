@@ -20,7 +20,7 @@ _UNTIL = r"(?<!zich )(?<!verhouding )(?<!vergelijking )(?<!betrekking )tot(?: en
 _NOW = (
     r"\b(?:nu|now|today|heden|to date|the present|momenteel|currently|tegenwoordig|nowadays|op (?:dit|het) moment"
     r"|vandaag(?: de dag)?|at the moment|at present|huidige?|actuele|latest|nieuwste|(?:most|meest) recente?"
-    r"|recentste|laatste cijfers?)\b"
+    r"|recentste|laatste cijfers?|current(?! (?:account|price|asset|liabilit|expend|transfer|tax|cost|rev)))\b"
 )
 
 

@@ -68,6 +68,18 @@ class PlaceSpan:
         found = [member for member in found if (dimension.levels[member.code] or "") in self.levels]
         return [member for member in found if self._lies_within(member, dimension)] if self.within else found
 
+    def likely_levels(self, beside: Sequence["PlaceSpan"], asked: Container[str]) -> list[str]:
+        """Groningen is the city, but beside Drenthe or in "per provincie behalve ..." the province."""
+        peers = {min(other.levels, key=_everyday_rank) for other in beside if other.levels and other.name != self.name}
+        return sorted(
+            self.levels,
+            key=lambda level: (
+                level not in asked or level != "province",
+                level not in peers or "municipality" in peers,
+                _everyday_rank(level),
+            ),
+        )
+
     def _lies_within(self, member: Member, dimension: Dimension) -> bool:
         if dimension.levels[member.code] in ("district", "neighbourhood"):
             # Their codes start with the municipality's number.
@@ -75,6 +87,11 @@ class PlaceSpan:
         if mark := re.search(r"\((\w{1,3})\.\)$", fold(member.title)):
             return mark[1] == _PROVINCE_MARKS.get(self.within, self.within)
         return self.name not in _TOWN_PARTS
+
+
+def _everyday_rank(level: str) -> int:
+    order = ("country", "municipality", "province", "part", "corop", "", *LOCAL_LEVELS)
+    return order.index(level if level in order else "")
 
 
 def _is_local(span: PlaceSpan) -> bool:

@@ -63,6 +63,12 @@ class Question:
         return frozenset(cue.name for cue in self.cues)
 
     @cached_property
+    def asked_grains(self) -> list[Cue]:
+        """'Which month' needs months, whereas 'per month' may be a label's unit."""
+        parts = (cue for cue in self.cues if cue.name in ("quarter", "month", "week", "day"))
+        return [cue for cue in parts if self.plain.startswith(("welk", "which", "what"), cue.start)]
+
+    @cached_property
     def thresholds(self) -> list[NumberSpan]:
         return [number for number in self.numbers if number.comparator]
 

@@ -17,7 +17,8 @@ CANDIDATES = 48
 TABLE_CHANNELS = (len(FIELDS) + 2) * CHANNELS + 1
 
 TABLE_FEATURES = {
-    # Each feature with its weight in the fused ranking, as fitted on the training questions.
+    # Each feature with its weight in the fused ranking: a logistic fit on the training questions, rounded.
+    # Few of those ask for a region level, so `level_fit` follows `place_fit`.
     "bm25": 2.1,
     "bm25_level": 1.0,
     "dense": 1.4,
@@ -33,7 +34,7 @@ TABLE_FEATURES = {
     "member_precision": 1.0,
     "period_fit": 3.6,
     "place_fit": 2.3,
-    "level_fit": 0.6,
+    "level_fit": 2.5,
     "same_language": 0.9,
     "discontinued": -1.5,
     "age": -0.1,
@@ -86,15 +87,16 @@ def dense_scores(matches: Matches) -> Floats:
     nearest = np.full(len(arrays.title_labels), similarities[-1], np.float32)
     positions, lengths = ragged_positions(arrays.label_table_starts, labels)
     np.maximum.at(nearest, arrays.label_tables[positions], np.repeat(similarities, lengths))
-    return (matches.similarity(arrays.title_labels) + nearest) / 2
+    return (matches.index.title_vectors @ matches.vector + nearest) / 2
 
 
 def retrieve(
     matches: Matches, method: Retriever = "fused", include: Collection[int] = (), exclude: Collection[int] = ()
 ) -> Candidates:
     """`include` and `exclude` are table rows that must or must not be among the candidates."""
-    sparse = bm25_scores(matches)
-    bm25, dense = sparse / max(sparse.max(), 1e-6), dense_scores(matches)
+    sparse, dense = bm25_scores(matches), dense_scores(matches)
+    sparse[list(exclude)], dense[list(exclude)] = 0, dense.mean()
+    bm25 = sparse / max(sparse.max(), 1e-6)
     dense = (dense - dense.mean()) / max(dense.max() - dense.mean(), 1e-6)
     fits = period_fit(matches), place_fit(matches), level_fit(matches)
     tables = matches.index.names.tables

@@ -32,6 +32,8 @@ def ragged_positions(starts: Array, rows: Array) -> tuple[Array, Array]:
 class Names(msgspec.Struct):
     tables: list[TableInfo]
     terms: list[str]
+    spellings: list[str]
+    """The most common word for each term."""
     labels: dict[Language, dict[str, int]]
     places: dict[str, int]
     """A row of `Arrays.place_tables` for each 'name|level'."""
@@ -89,6 +91,10 @@ class SearchIndex:
         """When the most recent tenth of the tables was last changed, as an ordinal."""
         days = sorted(info.modified[:10] for info in self.names.tables if info.modified)
         return (date.fromisoformat(days[len(days) * 9 // 10]) if days else date.today()).toordinal()
+
+    @cached_property
+    def title_vectors(self) -> Array:
+        return self.label_vectors.reconstruct_batch(self.arrays.title_labels)
 
     def save(self, folder: Path) -> None:
         folder.mkdir()

@@ -10,16 +10,18 @@ import Stemmer
 
 from cbsqa.text import Language, fold
 
-TOKEN = re.compile(r"[0-9]{1,3}(?:[ .,]000)+(?![0-9])|[0-9]+(?:[.,][0-9]+)*|[^\W\d_]+(?:'s\b)?|[%€]")
+TOKEN = re.compile(
+    r"[0-9]{1,3}(?:[ .,]000)+(?![0-9])|[0-9]+(?:e|ste|de|st|nd|rd|th)\b|[0-9]+(?:[.,][0-9]+)*|[^\W\d_]+(?:'s\b)?|[%€]"
+)
 
 FUNCTION_WORDS: dict[Language, frozenset[str]] = {
     "nl": frozenset(
         """aan al als ben bij binnen daar daarvan dan dat de deze die dit doen door dus echt een eens eigenlijk elk
         elke en er even gaan gaat geef geweest geworden ging gingen graag had hadden heb hebben heeft hem hen het hier
         hij hoe hoeveel hun ik in is je jij jullie kan kon kun kunnen kunt maar me men met mij mijn moet na naar nog
-        nou of om ons onze ook op over precies qua s te ten ter tijdens toen toon tot tussen u uit van vertel volgens
-        voor waar waarbij waarin waarvan wanneer waren was wat we wel welk welke werd werden weten wie wij wil worden
-        wordt zal ze zich zij zijn zo zoals zou zullen""".split()
+        nou of om ons onze ook op over precies qua s te ten ter tijdens toen toon tot tussen u uit van vanuit
+        vertel volgens voor waar waarbij waarin waarvan wanneer waren was wat we wel welk welke werd werden weten wie
+        wij wil worden wordt zal ze zich zij zijn zo zoals zou zullen""".split()
     ),
     "en": frozenset(
         """a about according across among an and any are as at be been being between both but by can could did do does
@@ -29,6 +31,7 @@ FUNCTION_WORDS: dict[Language, frozenset[str]] = {
     ),
 }
 STOP_WORDS = FUNCTION_WORDS["nl"] - {"men"} | FUNCTION_WORDS["en"]
+NEGATIONS = frozenset("niet geen zonder nooit excl exclusief not no non without never excluding".split())
 FILLER_WORDS = frozenset(
     """aantal aantallen bedrag bedroeg bedraagt betaal betaalde cijfer cijfers getal groot hoeveelheid hoog jaar kwam
     kwamen lag lagen ligt mensen nederlanders nederlands nederlandse ongeveer periode personen staan staat stond
@@ -51,12 +54,34 @@ _NOT_A_PART = STOP_WORDS | set(
     ende eren atie sie tie ter ers gen ken pen ven oor ste der aar are ale ele ine ist ies nen ige ion ent ant pro con
     ting ding king ning ping sing ving tief tieve""".split()
 )
+AGE_WORDS = {
+    word: ages
+    for words, ages in (
+        ("baby babies zuigelingen infants", (0, 1)),
+        ("peuters kleuters toddlers", (0, 6)),
+        ("kinderen kids jongens meisjes children boys girls minderjarigen minderjarige minors", (0, 20)),
+        ("tieners pubers teenagers teens", (10, 20)),
+        ("jongeren jeugd jonge youth young youngsters", (0, 27)),
+        ("jongvolwassenen jongvolwassen", (15, 30)),
+        ("twintigers twenties", (20, 30)),
+        ("dertigers thirties", (30, 40)),
+        ("veertigers forties", (40, 50)),
+        ("vijftigers fifties", (50, 60)),
+        ("zestigers sixties", (60, 70)),
+        ("zeventigers seventies", (70, 80)),
+        ("tachtigers eighties hoogbejaarden", (80, 90)),
+        ("volwassenen volwassen adults", (18, math.inf)),
+        ("ouderen oudere bejaarden senioren gepensioneerden elderly seniors pensioners", (65, math.inf)),
+    )
+    for word in words.split()
+}
+"""The ages that a word roughly stands for. Tables name only the ages."""
 _STEMMERS = {"nl": Stemmer.Stemmer("dutch"), "en": Stemmer.Stemmer("english")}
 _STEMMER_LOCK = threading.Lock()  # A Snowball stemmer keeps state between calls.
 
 
 def normal_form(token: str) -> str:
-    if re.fullmatch(r"[0-9]{1,3}(?:[ .,][0-9]{3})+", token):
+    if re.fullmatch(r"[0-9]{1,3}(?:[ .,][0-9]{3})+|[0-9]+[a-z]+", token):
         return re.sub(r"\D", "", token)
     return _SAME_WORDS.get(token) or token.removesuffix("'s").replace(",", ".")
 

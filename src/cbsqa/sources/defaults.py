@@ -23,6 +23,10 @@ _ADJUSTMENT = re.compile(r"oorspronkelijke?,? (on|cijfer)|gecorrigeerd|adjusted|
 _UNADJUSTED = re.compile(r"oorspronkelijk|ongecorrigeerd|niet.\w*gecorr|unadjusted|uncorrected|not .*adjusted")
 
 
+def is_unadjusted(node: Member | Measure) -> bool:
+    return bool(_UNADJUSTED.search(fold(node.title)))
+
+
 def is_total(member: Member | Measure) -> bool:
     """True for subtotals as well."""
     coded = isinstance(member, Member) and member.code.startswith("T00")
@@ -89,7 +93,7 @@ def _is_one_of_several(dimension: Dimension) -> bool:
 
 def _unadjusted(dimension: Dimension) -> Member | None:
     members = dimension.members if len(dimension.members) <= 4 else ()
-    return next((member for member in members if _UNADJUSTED.search(fold(member.title))), None)
+    return next(filter(is_unadjusted, members), None)
 
 
 def _widest_class(dimension: Dimension) -> Member | None:

@@ -1,5 +1,6 @@
 """CBS's two OData services: v4 for Dutch tables, v3 for English ones."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -37,12 +38,13 @@ def _dimension(row: Row, code_field: str, declared: str, members: Sequence[Membe
     # CBS declares some period and region dimensions as plain ones, so their members decide too.
     code, title, _ = _node(row, code_field)
     sample = members[:: len(members) // 200 + 1]
+    regions = sum(level_of(member.code, member.title) in LEVELS for member in sample)
     kind: DimensionKind = "other"
     if declared == "TimeDimension" or (
         code in ("Perioden", "Periods") and all(periods_of(member.code, member.title) for member in sample)
     ):
         kind = "time"
-    elif declared.startswith("Geo") or 2 * sum(level_of(m.code, m.title) in LEVELS for m in sample) > len(sample):
+    elif declared.startswith("Geo") or regions > (0 if re.search(r"(?i)regio('?s|ns?)?\b", title) else len(sample) / 2):
         kind = "region"
     return Dimension(code, title, kind, tuple({member.code: member for member in members}.values()))
 

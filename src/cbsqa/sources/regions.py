@@ -18,6 +18,8 @@ _LEVEL_BY_PREFIX = {
 }
 LEVELS = tuple(dict.fromkeys(_LEVEL_BY_PREFIX.values()))
 """From wide to narrow. Other divisions, such as labour market regions, go by their two-letter prefix."""
+LEVEL_SIZES = {"part": 4, "province": 12, "corop": 40, "municipality": 340}
+"""About how many regions cover the country."""
 LOCAL_LEVELS = ("town", "district", "neighbourhood")
 NETHERLANDS = "nederland"
 
