@@ -10,6 +10,7 @@ from cbsqa.text import Bilingual, listing
 NOTHING_FOUND = Bilingual(
     "Geen tabel in deze index beantwoordt deze vraag.", "No table in this index answers this question."
 )
+CLOSEST_ONLY = Bilingual("Ik heb geen zekere lezing van de vraag.", "I have no sure reading of the question.")
 SEVERAL_READINGS = Bilingual(
     "Ik weet niet zeker welk cijfer je bedoelt. Kies een lezing of maak de vraag preciezer.",
     "I am not sure which figure you mean. Choose a reading, or make the question more precise.",
@@ -47,7 +48,12 @@ def withdrawn(table: Table) -> Bilingual:
     )
 
 
-def gap_reason(gap: Gap, table: Table) -> Bilingual:
+def gap_reason(gaps: Sequence[Gap], table: Table) -> Bilingual:
+    missing = not_covered([gap.words for gap in gaps if gap.kind in ("period", "place", "condition")], table)
+    return joined(missing, *dict.fromkeys(_detail(gap, table) for gap in gaps))
+
+
+def _detail(gap: Gap, table: Table) -> Bilingual:
     if gap.kind == "date":
         return Bilingual(
             f"De datum ‘{gap.words}’ is dubbelzinnig of bestaat niet; schrijf de maand voluit.",
@@ -58,13 +64,15 @@ def gap_reason(gap: Gap, table: Table) -> Bilingual:
             f"De best passende tabel gaat alleen over Caribisch Nederland: {gap.words}.",
             f"The closest table is only about the Caribbean Netherlands: {gap.words}.",
         )
-    reason = not_covered([gap.words], table)
+    if gap.kind == "few regions":
+        return Bilingual(
+            f"De best passende tabel, {table.info.id}, heeft maar {gap.words} regio's van dit niveau.",
+            f"The closest table, {table.info.id}, has only {gap.words} regions of this level.",
+        )
     if gap.kind != "place":
-        return reason
+        return Bilingual("", "")
     levels = [LEVEL_NAMES[level] for level in LEVELS if any(level in d.by_level for d in table.of_kind("region"))]
     if not levels:
-        return joined(
-            reason, Bilingual("Die tabel heeft geen regionale cijfers.", "That table has no regional figures.")
-        )
+        return Bilingual("Die tabel heeft geen regionale cijfers.", "That table has no regional figures.")
     nl, en = listing([level.nl for level in levels], "nl"), listing([level.en for level in levels], "en")
-    return joined(reason, Bilingual(f"Die tabel heeft cijfers per {nl}.", f"That table has figures by {en}."))
+    return Bilingual(f"Die tabel heeft cijfers per {nl}.", f"That table has figures by {en}.")

@@ -1,7 +1,9 @@
 """Decides from a question's readings between an answer, a question back and no answer."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
@@ -13,15 +15,17 @@ from cbsqa.errors import ExpressionError, NotFoundError
 from cbsqa.execution.executor import Executor
 from cbsqa.execution.refusals import ChoiceNeededError, NoFigureError, RefusalError, UnsoundError
 from cbsqa.execution.result import Result
+from cbsqa.execution.selection import Selection
 from cbsqa.models.gaps import unexplained_words
 from cbsqa.models.reading import Reading
-from cbsqa.sexpr.tree import Expression, Operation, values_of
+from cbsqa.sexpr.tree import Expression, Operation, Value, values_of, with_values
+from cbsqa.sources.tables import Member
 from cbsqa.text import Bilingual, Language
 
-ANSWER_FROM = 0.6
+ANSWER_FROM = 0.5
 """The confidence from which a figure is stated."""
 CLARIFY_FROM = 0.12
-FITS_FROM = 0.6
+FITS_FROM = 0.5
 MAX_ALTERNATIVES = 4
 _TRIED = 3
 
@@ -34,12 +38,19 @@ class _Refused(NamedTuple):
     """Whether another table may still have the figure."""
 
 
+def _written_out(selection: Selection) -> Value:
+    """With rules and defaults as member codes. Only the cells tell the latest period, so that stays open."""
+    value = selection.expression
+    return replace(value, dims=tuple(dim for dim in value.dims if dim.codes))
+
+
 def alternative(
     executor: Executor, expression: Expression, confidence: float, language: Language, today: date
 ) -> Alternative:
     try:
         selections = executor.selections(expression, today)
         text = describe(expression, selections, language)
+        expression = with_values(expression, tuple(map(_written_out, selections)))
     except ChoiceNeededError as error:
         text = error.table.info.title
     return Alternative(
@@ -56,27 +67,36 @@ class Verdict:
 
     def answer(self) -> Answer:
         best = self._readings[0]
-        if max(reading.fit for reading in self._readings) < CLARIFY_FROM and not best.gaps:
-            return self._without_figure(best, _Refused("no_answer", reasons.NOTHING_FOUND))
+        left_out = unexplained_words(best.grammar, best.draft)
+        if best.fit < FITS_FROM and not all(any(word in gap.words for gap in best.gaps) for word in left_out):
+            # The words that the reading leaves out matter more than whether its cell exists.
+            return self._without_figure(best, self._doubt(best, min(best.fit, best.confidence)))
         outcome, confidence = self._outcome(best), best.confidence
         if isinstance(outcome, _Refused):
             stand_in = next(self._stand_ins(best), None) if outcome.elsewhere else None
             if stand_in is None:
+                if confidence < ANSWER_FROM and not best.gaps:
+                    outcome = outcome._replace(reason=reasons.joined(reasons.CLOSEST_ONLY, outcome.reason))
                 return self._without_figure(best, outcome)
             # What spoke for the empty cell now speaks for the table that has one.
-            confidence = min(stand_in.fit, stand_in.confidence + confidence * stand_in.fit**2)
+            confidence = stand_in.confidence + confidence * stand_in.fit**2
             self._readings = [stand_in, *(other for other in self._readings if other not in (best, stand_in))]
             best = stand_in
-        if confidence < ANSWER_FROM:
-            confidence = min(best.fit, confidence + sum(other.confidence for other in self._agreeing(best)))
-        if confidence < ANSWER_FROM:
+        if confidence < ANSWER_FROM or not self._in_own_language(best):
+            agreeing = self._agreeing(best, confidence)
+            confidence += sum(other.confidence for other in agreeing)
+            best = next(filter(self._in_own_language, [best, *agreeing]), best)
+        if (confidence := min(confidence, best.fit)) < ANSWER_FROM:
             return self._without_figure(best, self._doubt(best, confidence))
         return self._with_figure(best, confidence)
+
+    def _in_own_language(self, reading: Reading) -> bool:
+        return all(side.table.info.language == self._language for side in reading.draft.sides)
 
     def _doubt(self, best: Reading, confidence: float) -> _Refused:
         if best.fit < FITS_FROM and confidence < CLARIFY_FROM:
             return _Refused("no_answer", reasons.NOTHING_FOUND)
-        if not best.guesses:
+        if not best.guesses or best.fit < FITS_FROM:
             return _Refused("clarify", reasons.SEVERAL_READINGS)
         pick, dimension = best.guesses[0]
         codes = dict.fromkeys([pick.choice.value, *list(dimension.by_code)[:MAX_ALTERNATIVES]])
@@ -87,25 +107,47 @@ class Verdict:
         )
 
     def _stand_ins(self, empty: Reading) -> Iterator[Reading]:
-        """The same question in another table. Another cell of the same table would be a swap."""
+        """The same question in another table, with another guess, or with a dropped condition restored.
+
+        Any other cell of the table would be a swap.
+        """
         tables = {side.table for side in empty.draft.sides}
+        dropped = bool(empty.gaps) and all(gap.kind == "condition" for gap in empty.gaps)
         others = [
-            other for other in self._readings if not tables.intersection(side.table for side in other.draft.sides)
+            other
+            for other in self._readings
+            if tables.isdisjoint(side.table for side in other.draft.sides)
+            or other.differs_by_guess(empty)
+            or (dropped and not other.gaps)
         ]
         for other in others[:_TRIED]:
             if other.fit >= max(FITS_FROM, empty.fit - 0.1) and isinstance(self._outcome(other), Result):
                 yield other
 
-    def _agreeing(self, best: Reading) -> Iterator[Reading]:
+    def _agreeing(self, best: Reading, confidence: float) -> list[Reading]:
         """CBS publishes many figures in several tables: readings that give the same figure support each other."""
 
         def figures(reading: Reading) -> list[float | str | None]:
             outcome = self._outcome(reading)
             return [figure.value for figure in outcome.figures] if isinstance(outcome, Result) else []
 
-        rivals = [other for other in self._readings[:_TRIED] if other is not best and other.confidence > 0.05]
-        if best.confidence + sum(other.confidence for other in rivals) >= ANSWER_FROM and any(figures(best)):
-            yield from (other for other in rivals if figures(other) == figures(best))
+        def winners(reading: Reading) -> set[tuple[Member, ...]]:
+            """The count and the rate may differ, and still agree on which month was highest."""
+            outcome, operate = self._outcome(reading), reading.draft.operate
+            asks_which = re.search(r"\b(welke?|which|wanneer|when)\b", self._question.plain)
+            if not (asks_which and operate and operate.operator in ("MIN", "MAX") and isinstance(outcome, Result)):
+                return set()
+            return {cell.members for figure in outcome.figures for cell in figure.cells}
+
+        rivals = [other for other in self._readings[: _TRIED + 1] if other is not best and other.fit >= FITS_FROM]
+        # Each costs a request, so only those that could change the outcome are tried.
+        if confidence >= ANSWER_FROM:
+            rivals = list(filter(self._in_own_language, rivals))[:1]
+        else:
+            rivals = [other for other in rivals if other.confidence > 0.05]
+        if confidence + sum(other.confidence for other in rivals) < ANSWER_FROM or not any(figures(best)):
+            return []
+        return [other for other in rivals if figures(other) == figures(best) or winners(other) & winners(best)]
 
     def _outcome(self, reading: Reading) -> Result | _Refused:
         if reading not in self._outcomes:
@@ -137,11 +179,7 @@ class Verdict:
             return None
         gap = reading.gaps[0]
         table = reading.draft.sides[gap.side].table
-        if reading.fit < CLARIFY_FROM and unexplained_words(reading.grammar, reading.draft):
-            return _Refused("no_answer", reasons.NOTHING_FOUND)
-        reason = reasons.joined(
-            *(reasons.gap_reason(own, reading.draft.sides[own.side].table) for own in reading.gaps[:3])
-        )
+        reason = reasons.gap_reason(reading.gaps, table)
         if gap.kind == "period" and table.of_kind("time"):
             with suppress(ChoiceNeededError, NotFoundError):
                 selection = self._executor.selections(reading.expression, self._today)[gap.side]
@@ -150,7 +188,7 @@ class Verdict:
             pick.slot == "period" and pick.choice.value.codes and pick.choice.value.lacking
             for pick in reading.draft.picks
         )
-        status: Status = "clarify" if partly or gap.kind in ("condition", "date") else "no_answer"
+        status: Status = "clarify" if partly or gap.kind in ("condition", "date", "few regions") else "no_answer"
         return _Refused(status, reason, elsewhere=True)
 
     def _place_by_name(self, reading: Reading) -> Result | _Refused | None:
@@ -181,7 +219,7 @@ class Verdict:
         reason = refused.reason
         if reason in (reasons.NOTHING_FOUND, reasons.SEVERAL_READINGS):
             words = [
-                *(gap.words for gap in best.gaps if gap.kind != "scope"),
+                *(gap.words for gap in best.gaps if gap.kind not in ("scope", "few regions")),
                 *unexplained_words(best.grammar, best.draft),
             ]
             reason = reasons.joined(reason, reasons.not_covered(list(dict.fromkeys(words)), best.draft.sides[0].table))

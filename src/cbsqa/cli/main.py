@@ -8,6 +8,7 @@ from cbsqa.cli.asking import ask, run
 from cbsqa.cli.evaluating import evaluate_files
 from cbsqa.cli.indexing import build, graph
 from cbsqa.cli.serving import feedback, mcp, serve
+from cbsqa.cli.training import generate, train
 from cbsqa.errors import CbsqaError
 from cbsqa.text import tidy
 
@@ -22,7 +23,11 @@ class _Commands(click.Group):
             raise click.ClickException(tidy(str(error))) from error
 
 
-@click.group(cls=_Commands, commands=[ask, run, build, graph], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[ask, run, build, graph, generate, train],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="cbsqa")
 def cli() -> None:
     """Ask in Dutch or English; get the Statistics Netherlands (CBS) figure and the cell it came from."""

@@ -33,10 +33,10 @@ class GreedyDecoder:
             topical = (
                 reading.draft.coverage[:, :2].max(axis=1) * [w.role == "content" for w in grammar.question.words]
             ).max()
-            reading.fit = float((1 - left.sum() / total) * (1 - 0.5 * min(1, left.max())) * min(1, topical / 0.7))
+            reading.fit = float((1 - left.sum() / total) * (1 - 0.7 * min(1, left.max())) * min(1, topical / 0.7))
             lead = np.exp(reading.draft.log_probability - readings[0].draft.log_probability)
             reading.confidence = float(
-                lead * reading.fit * 0.9 * 0.5 ** len(reading.guesses) * 0.5 ** len(reading.gaps)
+                lead * reading.fit * 0.8 * 0.5 ** len(reading.guesses) * 0.5 ** len(reading.gaps)
             )
         return distinct(readings)
 

@@ -1,6 +1,6 @@
 """A partly written expression, and what it has explained of the question so far."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from cbsqa.models.menu import Choice, Menu, Slot
@@ -31,6 +31,7 @@ class Operate(NamedTuple):
     axis: str | None
     how_many: int = 0
     part: tuple[str, ...] = ()
+    """For PROP the part; for SHARE the whole."""
 
 
 class Pick(NamedTuple):
@@ -65,11 +66,28 @@ class Draft:
         return self.slot, frozenset((id(pick.menu), pick.row, pick.side) for pick in self.picks), self.operate
 
     @property
+    def selects_several(self) -> bool:
+        """Whether any one table gives more than one cell."""
+        return any(
+            pick.choice.kind in ("all", "level")
+            or (pick.slot.startswith("more") and pick.choice.kind != "stop")
+            or (pick.slot == "period" and len(pick.choice.value.codes) > 1)
+            for pick in self.picks
+        )
+
+    @property
     def expression(self) -> Expression:
         values = [side.value for side in self.sides]
         operand = Join(self._join_keys(), *values) if len(values) == 2 else values[0]
         if self.operate is None:
             return operand
+        if self.operate.operator == "SHARE":
+            # The question names the part; the whole is the dimension's total.
+            dims = (
+                replace(d, codes=(*d.codes, *self.operate.part)) if d.name == self.operate.axis else d
+                for d in values[0].dims
+            )
+            return Operation("SHARE", self.operate.axis, replace(values[0], dims=tuple(dims)))
         return Operation(self.operate.operator, self.operate.axis, operand, self.operate.part, self.operate.how_many)
 
     def _join_keys(self) -> tuple[str, ...]:

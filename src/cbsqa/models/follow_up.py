@@ -3,17 +3,19 @@
 import re
 from dataclasses import replace
 
-import numpy as np
-
-from cbsqa.models.draft import IN_CHOICES, Draft, Side, Step
-from cbsqa.models.gaps import unexplained_weights
+from cbsqa.models.draft import IN_CHOICES, IN_NOTES, IN_TITLE, Draft, Side
 from cbsqa.models.grammar import FIRST_SLOTS, Grammar
 from cbsqa.models.greedy import GreedyPolicy
+from cbsqa.models.menu import Slot
 from cbsqa.models.reading import Reading
-from cbsqa.sexpr.tree import PAIRWISE, Dim, Expression, Operation, Value, values_of, with_values
+from cbsqa.retrieval.matching import CHANNELS, strength
+from cbsqa.sexpr.tree import PAIRWISE, Expression, Operation, Value, values_of, with_values
+from cbsqa.sources.tables import Table
 
 _CONTINUES = re.compile(r"\W*(en|and|maar|but|ook|also|(what|how) about|hoe zit (het|dat)|wat als|same|hetzelfde)\b")
-_MAX_UNEXPLAINED = 0.45
+_NAMED = 0.6
+_SURE, _DOUBTFUL = 0.95, 0.2
+"""Fixed confidences: follow-ups are read by rule, not by the calibrated decoder."""
 
 
 class FollowUp(Reading):
@@ -42,44 +44,39 @@ class FollowUp(Reading):
 
 def follow_up(grammar: Grammar, previous: Expression) -> Reading | None:
     """None if the question stands on its own. The grammar's candidates must hold the previous table."""
-    question, policy = grammar.question, GreedyPolicy(grammar)
-    table = grammar.graph.table(values_of(previous)[0].table)
-    start = grammar.step(grammar.start())
-    draft = grammar.advance(
-        start, next(n for n, choice in enumerate(start.menu.choices) if choice.value == table.info.id)
-    )
-    topic = unexplained_weights(grammar, grammar.start())
-    if topic.any() and not _CONTINUES.match(question.plain) and np.count_nonzero(topic) > 1:
+    question, demands = grammar.question, grammar.matches.demands
+    draft = _changes(grammar, grammar.graph.table(values_of(previous)[0].table))
+    left_out = demands * (draft.coverage[:, :IN_NOTES].max(axis=1) < _NAMED) > 0
+    if _CONTINUES.match(question.plain):
+        # "En de inflatie?" names another table's topic; "en vrouwen?" a group that this table lacks.
+        in_titles = strength(grammar.candidates.hits[:, :, :CHANNELS]).max(axis=0)
+        if (left_out & (in_titles > 0.8)).any():
+            return None
+    elif left_out.any() or draft.sides[0].measures or (demands * draft.coverage[:, IN_TITLE] > 0.1).any():
         return None
+    if not (left_out.any() or len(draft.picks) > 1 or question.places or question.periods):
+        return None
+    confidence = _DOUBTFUL if left_out.any() else _SURE
+    reading = FollowUp(grammar, draft, confidence, fit=confidence)
+    reading.amend(previous)
+    return reading
 
-    def greedy(draft: Draft) -> Draft:
-        step: Step = grammar.step(draft)
-        return grammar.advance(step, int(step.rows[policy([step])[0].argmax()]))
 
-    def gained(before: Draft, after: Draft) -> bool:
-        new = (after.coverage[:, IN_CHOICES] > 0.6) & (before.coverage[:, :2].max(axis=1) < 0.6) & (topic > 0)
-        return bool(new.any()) or any(pick.choice.spans for pick in after.picks[len(before.picks) :])
+def _changes(grammar: Grammar, table: Table) -> Draft:
+    """A draft with only those choices that explain a word of the question."""
+    policy, start = GreedyPolicy(grammar), grammar.step(grammar.start())
+    draft = grammar.advance(start, [choice.value for choice in start.menu.choices].index(table.info.id))
+
+    def if_named(draft: Draft, slot: Slot) -> Draft:
+        tried = policy.advance(replace(draft, slot=slot))
+        while tried.slot in ("more members", "more places"):
+            tried = policy.advance(tried)
+        new = (tried.coverage[:, IN_CHOICES] >= _NAMED) & (draft.coverage[:, IN_CHOICES] < _NAMED)
+        spans = any(pick.choice.spans for pick in tried.picks[len(draft.picks) :])
+        return tried if spans or (new & (grammar.matches.demands > 0)).any() else draft
 
     # Dimensions go first: "en vrouwen?" more often names a member than a measure.
     for position, dimension in enumerate(table.dimensions):
-        side = Side(table, (), (*draft.sides[0].dims, *[None] * position)[:position])
-        draft = replace(draft, sides=(side,), slot=FIRST_SLOTS[dimension.kind])
-        tried = greedy(draft)
-        while tried.slot.startswith("more"):
-            tried = greedy(tried)
-        draft = tried if gained(draft, tried) else draft
-    dims: tuple[Dim | None, ...] = draft.sides[0].dims
-    if gained(draft, tried := greedy(replace(draft, slot="measure"))):
-        draft = tried
-    draft = replace(
-        draft,
-        slot="verdict",
-        sides=(draft.sides[0]._replace(dims=(*dims, *[None] * (len(table.dimensions) - len(dims)))),),
-    )
-    if unexplained_weights(grammar, draft).max() > _MAX_UNEXPLAINED or not (
-        len(draft.picks) > 1 or question.places or question.periods
-    ):
-        return None
-    reading = FollowUp(grammar, draft, confidence=0.95, fit=0.95)
-    reading.amend(previous)
-    return reading
+        draft = if_named(draft, FIRST_SLOTS[dimension.kind])
+        draft = replace(draft, sides=(Side(table, (), (*draft.sides[0].dims, None)[: position + 1]),))
+    return replace(if_named(draft, "measure"), slot="verdict")

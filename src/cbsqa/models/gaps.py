@@ -10,17 +10,19 @@ from cbsqa.models.draft import IN_TITLE, Draft, Pick
 from cbsqa.models.grammar import Grammar
 from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.period_spans import PeriodSpan
-from cbsqa.retrieval.question import Question, Span
-from cbsqa.retrieval.words import FILLER_WORDS
-from cbsqa.sources.regions import LEVELS, NETHERLANDS
+from cbsqa.retrieval.question import Question, Span, Word
+from cbsqa.retrieval.words import NEGATIONS
+from cbsqa.sources.periods import YEAR_PATTERN
+from cbsqa.sources.regions import LEVEL_SIZES, LEVELS, NETHERLANDS
 from cbsqa.sources.tables import Table
+from cbsqa.sources.units import is_additive
 
 _CARIBBEAN = re.compile(r"(?i)caribi|caribbean|bonaire|saba\b|eustatius|statia|\bbes\b")
 _FIRM, _FAINT = 0.75, 0.3
 
 
 class Gap(NamedTuple):
-    kind: Literal["period", "date", "place", "condition", "scope"]
+    kind: Literal["period", "date", "place", "condition", "scope", "few regions"]
     words: str
     side: int = 0
 
@@ -40,13 +42,14 @@ def _title_dates(span: PeriodSpan, table: Table, question: Question) -> bool:
     """A table without periods has its year in its title."""
     if table.of_kind("time") or not (span.first and span.last):
         return False
-    whole_year = (
-        span.first.grain in ("year", "school-year")
-        or span.approximate
-        or f"{span.first.start:%m%d}" == "0101" == f"{span.first.end:%m%d}"
-    )
+    new_year = f"{span.first.start:%m%d}" == "0101" and (span.approximate or span.first.grain == "day")
+    whole_year = span.first.grain in ("year", "school-year") or new_year
     years = {str(span.first.start.year), str(span.last.start.year)}
     return whole_year and all(re.search(rf"{year}(?! ?= ?100)", table.info.title) for year in years)
+
+
+def _is_ordinal(word: Word, question: Question) -> bool:
+    return word.text.isdecimal() and not any(own.start <= word.start < own.end for own in question.numbers)
 
 
 def _has_class(pick: Pick) -> bool:
@@ -81,7 +84,7 @@ def find_gaps(grammar: Grammar, draft: Draft) -> Iterator[Gap]:
         elif not (place in used or place.name == NETHERLANDS or covered(place, anywhere)):
             yield Gap("place", question.quote(place))
     for country in question.countries:
-        if draft.coverage[question.positions([country]), :2].max(initial=0) < 0.5:
+        if draft.coverage[question.positions([country]), :2].max(initial=0) < 0.6:
             yield Gap("place", question.quote(country))
     for side in draft.sides:
         if (
@@ -90,31 +93,46 @@ def find_gaps(grammar: Grammar, draft: Draft) -> Iterator[Gap]:
             and not _CARIBBEAN.search(question.text)
         ):
             yield Gap("scope", side.table.info.title)
-    for number in question.numbers:
-        is_year = 1800 < number.written < 2100 and not number.comparator
-        if (
-            number not in used
-            and not covered(number, anywhere, digits_only=True)
-            and (is_year or not any(map(_has_class, draft.picks)))
-        ):
+    ordinals = [word for word in question.words if word.role == "content" and _is_ordinal(word, question)]
+    numbers: list[Span] = [*question.numbers, *ordinals]
+    for number in numbers:
+        is_year = re.fullmatch(YEAR_PATTERN, question.quote(number))
+        # In "the twelve months of 2019" the number counts what a cue names.
+        accounted = any(span.start - 1 <= number.end and number.start < span.end for span in used)
+        in_class = not is_year and any(map(_has_class, draft.picks))
+        if not (accounted or in_class or covered(number, anywhere, digits_only=True)):
             yield Gap("condition", question.quote(number))
+    for pick in (pick for pick in draft.picks if pick.choice.kind == "level" and not pick.choice.value.codes):
+        dimension, level = (
+            draft.sides[pick.side].table.dimensions[pick.dimension],
+            pick.choice.value.rules[0].arguments[0],
+        )
+        if 4 * len(dimension.by_level[level]) < LEVEL_SIZES.get(level, 0) and not _CARIBBEAN.search(dimension.title):
+            yield Gap("few regions", str(len(dimension.by_level[level])), pick.side)
+    for pick in (pick for pick in draft.picks if pick.choice.kind == "threshold"):
+        # In "vrouwen boven de 60" the number is an age, not a count.
+        if pick.menu.feature("same_class")[pick.row] and not draft.selects_several:
+            yield Gap("condition", question.quote(pick.choice.spans[0]))
+    negated = any(pick.menu.feature("negation")[pick.row] for pick in draft.picks if "table" not in pick.slot)
+    for position, word in enumerate(question.words):
+        in_span = any(span.start <= word.start < span.end for span in used)
+        if word.role == "content" and word.whole in NEGATIONS and not (negated or in_span or anywhere[position] >= 0.5):
+            yield Gap("condition", " ".join(question.text[word.start :].rstrip("?.").split()[:2]))
     yield from _dropped_cues(question, draft, used, draft.coverage.max(axis=1))
 
 
+def _is_amount(draft: Draft) -> bool:
+    measures = [side.table.measure[code] for side in draft.sides for code in side.measures]
+    return bool(measures) and all(measure.unit and is_additive(measure) for measure in measures)
+
+
 def _dropped_cues(question: Question, draft: Draft, used: set[Span], coverage: Floats) -> Iterator[Gap]:
-    lists = any(
-        pick.choice.kind in ("all", "level", "every period")
-        or (pick.slot.startswith("more ") and pick.choice.kind != "stop")
-        for pick in draft.picks
-    )
-    several = (
-        lists
-        or len(draft.sides) > 1
-        or any(pick.slot == "period" and len(pick.choice.value.codes) > 1 for pick in draft.picks)
-    )
+    several = draft.selects_several or len(draft.sides) > 1
     for cue in question.cues:
         # A list shows its own extreme; a single cell does not.
         needed = cue.name == "EXCEPT" or (cue.name in ("MAX", "MIN", "TOP", "RATIO", *LEVELS) and not several)
+        needed |= cue in question.asked_grains
+        needed |= cue.name == "PROP" and not several and _is_amount(draft)
         in_span = any(span.start <= cue.start and cue.end <= span.end for span in used)
         if needed and not in_span and coverage[question.positions([cue])].max(initial=0) < _FAINT:
             end = question.exclusion.stop if cue.name == "EXCEPT" else cue.end
@@ -123,12 +141,7 @@ def _dropped_cues(question: Question, draft: Draft, used: set[Span], coverage: F
 
 def unexplained_weights(grammar: Grammar, draft: Draft) -> Floats:
     """Per word: how much it matters, as far as nothing in the draft has it."""
-    question = grammar.question
-    weights = grammar.matches.weights * [
-        word.role == "content" and word.whole not in FILLER_WORDS for word in question.words
-    ]
-    weights[question.positions(cue for cue in question.cues if cue.name not in LEVELS)] = 0
-    return weights * (1 - draft.coverage.max(axis=1) / _FIRM).clip(0)
+    return grammar.matches.demands * (1 - draft.coverage.max(axis=1) / _FIRM).clip(0)
 
 
 def unexplained_words(grammar: Grammar, draft: Draft) -> list[str]:

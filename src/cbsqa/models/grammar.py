@@ -91,6 +91,8 @@ class Grammar:
         further = slot in _FURTHER_SLOTS.values()
         menu = self.measures(side.table) if "measure" in slot else self.members(side.table, len(side.dims) - further)
         rows = [row for row, choice in enumerate(menu.choices) if choice.kind != "stop"]
+        if "measure" not in slot and slot != "period" and not self._has_open_word(draft):
+            rows = _with_evidence(menu, rows, draft, further)
         if further:
             listed = side.measures if "measure" in slot else (side.dims[-1] or Dim("")).codes
             rows = [
@@ -102,6 +104,9 @@ class Grammar:
             rows = [row for n, row in enumerate(rows) if n < _FURTHER_OFFERED or menu.choices[row].value in required]
             rows = [*(rows if len(listed) < MAX_LISTED else []), len(menu.choices) - 1]
         return Step(draft, menu, np.array(rows))
+
+    def _has_open_word(self, draft: Draft) -> bool:
+        return bool((self.matches.demands * (draft.coverage[:, :IN_NOTES].max(axis=1) < 0.6)).any())
 
     def _finishing_menu(self, draft: Draft) -> Menu:
         if draft.slot == "threshold":
@@ -165,6 +170,18 @@ class Grammar:
         ):
             return replace(draft, slot=self._after_list(side))
         return draft
+
+
+def _with_evidence(menu: Menu, rows: list[int], draft: Draft, further: bool) -> list[int]:
+    """Once every word is explained, a member that no word names may not replace a default."""
+    if not further and all(menu.choices[row].kind != "default" for row in rows):
+        return rows
+    named = (
+        (menu.explained(np.array(rows)) * (further | (draft.coverage[:, IN_CHOICES] < 0.8))).max(axis=1)
+        + menu.feature("inside_class")[rows]
+        + menu.feature("around_class")[rows]
+    )
+    return [row for row, own in zip(rows, named, strict=True) if own >= NAMED / 2 or menu.choices[row].kind != "member"]
 
 
 def _extended(side: Side, slot: Slot, choice: Choice) -> Side:

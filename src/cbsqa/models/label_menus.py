@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,10 +12,11 @@ from cbsqa.execution.hierarchy import numeric_class
 from cbsqa.models.menu import SLOT_CHANNEL, SPAN_CHANNEL, Choice, Menu
 from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.labels import searchable_members, wording_of
-from cbsqa.retrieval.matching import CHANNELS, Matches, strength
+from cbsqa.retrieval.matching import CHANNELS, THESAURUS, Matches, strength
 from cbsqa.retrieval.search_index import EMPTY_LABEL, Array, SearchIndex
+from cbsqa.retrieval.words import AGE_WORDS, NEGATIONS
 from cbsqa.sexpr.tree import Dim, Rule
-from cbsqa.sources.defaults import default_member, is_total
+from cbsqa.sources.defaults import default_member, is_total, is_unadjusted
 from cbsqa.sources.intervals import intervals_in
 from cbsqa.sources.tables import Dimension, Measure, Member, Table
 from cbsqa.sources.units import is_additive, read_unit
@@ -22,7 +24,10 @@ from cbsqa.text import Language, fold
 
 MEASURES_OFFERED = 24
 MEMBERS_OFFERED = 14
-_NEGATION = re.compile(r"\b(niet|geen|zonder|excl\w*|not?|non|without|nooit|never)\b")
+_OLDEST = 95
+_NEGATION = re.compile(rf"\b({'|'.join(sorted(NEGATIONS))})\b")
+_ADJUSTED = re.compile(r"gecorr|adjusted")
+_ADJUSTMENT = re.compile(r"seizoen|season|corr|adjust")
 _NUMBER = re.compile(r"[0-9]+(?:[ .,]000)*")
 
 Node = Measure | Member
@@ -59,13 +64,25 @@ def node_list(index: SearchIndex, language: Language, owner: Table | Dimension) 
     return NodeList(index, language, owner.measures if isinstance(owner, Table) else searchable_members(owner))
 
 
-def _class_fit(matches: Matches, classes: Array) -> tuple[Array, Array]:
-    """Whether each numeric class is one that the question names, and whether it lies inside one."""
-    same, inside = np.zeros((2, len(classes)), bool)
+def _class_fit(matches: Matches, classes: Array) -> tuple[Array, Array, Array]:
+    """Whether each numeric class is one that the question names, lies inside one, or holds one."""
+    same, inside, around = np.zeros((3, len(classes)), bool)
     for low, high in intervals_in(matches.question.plain):
         same |= (abs(classes[:, 0] - low) <= (high - low > 1)) & np.isclose(classes[:, 1], high, atol=high - low > 1)
         inside |= (low <= classes[:, 0]) & (classes[:, 1] <= high + 1)
-    return same, inside
+        around |= (classes[:, 0] <= low) & (high <= classes[:, 1])
+    return same, inside, around
+
+
+def _age_fit(matches: Matches, classes: Array) -> Array:
+    """[class, word]: how much of the ages that a word such as 'ouderen' stands for each class covers."""
+    fit = np.zeros((len(classes), len(matches.question.words)))
+    for position, word in enumerate(matches.question.words):
+        if word.whole in AGE_WORDS:
+            (low, high), (lows, highs) = np.minimum(AGE_WORDS[word.whole], _OLDEST), np.minimum(classes, _OLDEST).T
+            shared = np.minimum(high, highs) - np.maximum(low, lows)
+            fit[:, position] = np.nan_to_num(shared / (np.maximum(high, highs) - np.minimum(low, lows))).clip(0)
+    return fit
 
 
 def promising(matches: Matches, nodes: NodeList, in_title: Floats, most: int) -> list[Node]:
@@ -77,8 +94,9 @@ def promising(matches: Matches, nodes: NodeList, in_title: Floats, most: int) ->
         [w * strength(matches.label_hits(own)) for w, own in ((1, full), (0.7, context), (0.4, note))]
     )
     recall = found @ (matches.weights * (1 - 0.6 * in_title))
-    same, inside = _class_fit(matches, nodes.classes)
-    scores = recall * (0.4 + matches.precision(full)) + matches.similarity(full) + same + 0.3 * inside
+    same, inside, around = _class_fit(matches, nodes.classes)
+    scores = recall * (0.4 + matches.precision(full)) + matches.similarity(full) + same + 0.3 * (inside | around)
+    scores += _age_fit(matches, nodes.classes).max(axis=1)
     scores[0] += 0.3  # CBS lists the main figure first.
     return [nodes.nodes[position] for position in np.argsort(-scores, kind="stable")[:most]]
 
@@ -96,7 +114,7 @@ def _traits(node: Node) -> tuple[frozenset[str], bool, bool, bool, bool, bool, b
         "euro" in unit,
         bool(unit) and not read_unit(unit).base,
         bool(unit),
-        bool(re.search(r"(?<!niet.)(?<!niet.seizoen)(?<!on)gecorrigeerd|(?<!un)adjusted", text)),
+        bool(_ADJUSTED.search(text)) and not is_unadjusted(node),
     )
 
 
@@ -120,9 +138,10 @@ def describe_nodes(menu: Menu, matches: Matches, nodes: NodeList, offered: Seque
     numbers, negation, *flags = zip(*map(_traits, offered), strict=True)
     asked_numbers = {word.text for word in question.words}
     asks_negation = bool(_NEGATION.search(question.plain))
-    same, inside = _class_fit(
-        matches, np.array([numeric_class(node) or (np.nan, np.nan) for node in offered], np.float64)
-    )
+    classes = np.array([numeric_class(node) or (np.nan, np.nan) for node in offered], np.float64)
+    same, inside, around = _class_fit(matches, classes)
+    ages = _age_fit(matches, classes) * [[bool(re.search("jaar|year", node.title))] for node in offered]
+    menu.hits[rows, :, THESAURUS] = np.maximum(menu.hits[rows, :, THESAURUS], ages)
     lengths = matches.index.arrays.label_starts[full + 1] - matches.index.arrays.label_starts[full]
     menu.mark(
         rows,
@@ -140,6 +159,8 @@ def describe_nodes(menu: Menu, matches: Matches, nodes: NodeList, offered: Seque
         twin=((full[:, None] == full) & (positions[:, None] > positions)).any(axis=1),
         same_class=same,
         inside_class=inside,
+        around_class=around,
+        age_word=ages.max(axis=1),
         unasked_number=[min(2, len(own - asked_numbers)) / 2 for own in numbers],
         negation=np.array(negation) & asks_negation,
         unasked_negation=np.array(negation) & (not asks_negation),
@@ -163,12 +184,23 @@ def with_required(offered: Sequence[Node], required: Collection[Node | None]) ->
     return list({node.code: node for node in (*offered, *required) if node}.values())
 
 
+@lru_cache(maxsize=1024)
+def _adjusted_twins(table: Table) -> set[str]:
+    """Seasonally adjusted measures that follow their unadjusted one, which is the default."""
+    pairs = pairwise(table.measures)
+    return {
+        own.code
+        for before, own in pairs
+        if is_unadjusted(before) and _ADJUSTED.search(fold(own.title)) and not is_unadjusted(own)
+    }
+
+
 def measure_menu(matches: Matches, table: Table, in_title: Floats, required: Collection[str]) -> Menu:
     """`required` are codes to offer whatever their evidence; training needs the right one on the menu."""
     nodes = node_list(matches.index, table.info.language, table)
-    offered = with_required(
-        promising(matches, nodes, in_title, MEASURES_OFFERED), list(map(table.measure.get, required))
-    )
+    unasked = () if _ADJUSTMENT.search(matches.question.plain) else _adjusted_twins(table)
+    found = [node for node in promising(matches, nodes, in_title, MEASURES_OFFERED) if node.code not in unasked]
+    offered = with_required(found, list(map(table.measure.get, required)))
     menu = slot_menu([*(Choice("measure", node.code) for node in offered), Choice("stop")], matches, table, None)
     describe_nodes(menu, matches, nodes, offered)
     return menu

@@ -28,7 +28,19 @@ KINDS = (
 
 FEATURES = (
     *("precision", "leaf_precision", "context_precision", "recall", "behind_best", "similarity", "less_similar"),
-    *("run", "length", "position", "first", "total", "twin", "same_class", "inside_class", "unasked_number"),
+    *(
+        "run",
+        "length",
+        "position",
+        "first",
+        "total",
+        "twin",
+        "same_class",
+        "inside_class",
+        "age_word",
+        "around_class",
+        "unasked_number",
+    ),
     *("unasked_negation", "negation", "excluded", "relative", "index", "money", "count", "unit_known", "adjusted"),
     *("named_place", "place_part", "peer_level", "country", "province", "municipality", "local", "other_level"),
     *("cued", "lacking", "size", "other_grain", "yearly", "monthly", "quarterly", "range", "variant"),

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 
+from cbsqa.execution.hierarchy import numeric_class
+from cbsqa.execution.selection import members_of
 from cbsqa.models.draft import Draft, Operate, Pick
 from cbsqa.models.label_menus import slot_menu
 from cbsqa.models.menu import SLOT_CHANNEL, Choice, Menu
 from cbsqa.retrieval.matching import SPELLING, Matches
 from cbsqa.retrieval.question import Question, Span
-from cbsqa.sexpr.tree import PAIRWISE, RANKINGS, Comparison, Operator
+from cbsqa.sexpr.tree import PAIRWISE, RANKINGS, Comparison, Dim, Operator
+from cbsqa.sources.defaults import default_member
 from cbsqa.sources.tables import Dimension
 from cbsqa.sources.units import is_additive, read_unit
 
@@ -53,13 +57,16 @@ def threshold_menu(matches: Matches, draft: Draft) -> Menu:
             choices.append(Choice("threshold", Comparison(span.comparator or "=", float(f"{number:.12g}")), (span,)))
             scaled.append(number != span.written)
     menu = slot_menu(choices, matches, side.table, None)
-    menu.mark(slice(None), scaled=scaled, unit_known=bool(unit))
+    classes = (numeric_class(member) for dimension in side.table.of_kind("other") for member in dimension.members[:200])
+    bounds = {bound for found in classes if found for bound in found if bound}
+    is_bound = [choice.value is not None and choice.value.number in bounds for choice in choices]
+    menu.mark(slice(None), scaled=scaled, unit_known=bool(unit), same_class=is_bound)
     return menu
 
 
-def _axes(draft: Draft) -> Iterator[_Axis]:
+def _axes(draft: Draft, today: date) -> Iterator[_Axis]:
     if len(draft.sides) == 2:
-        yield _Axis(None, 2, False, [])
+        yield _Axis(None, 3 if draft.selects_several else 2, False, [])
         return
     side = draft.sides[0]
     if len(side.measures) > 1:
@@ -67,8 +74,8 @@ def _axes(draft: Draft) -> Iterator[_Axis]:
     for position, (dimension, dim) in enumerate(zip(side.table.dimensions, side.dims, strict=True)):
         picks = [pick for pick in draft.picks if pick.dimension == position]
         if dim and picks[0].choice.kind != "newest":
-            size = len(picks[0].choice.value.codes if dimension.kind == "time" else dim.codes or dimension.members)
-            if size > 1:
+            size = len(dim.codes if not dim.rules and dim.codes else members_of(dim, dimension, side.table, today))
+            if size > 1 or (size and picks[0].choice.kind == "member" and default_member(dimension)):
                 yield _Axis(dimension, size, picks[0].choice.kind in ("all", "level", "every period"), picks)
 
 
@@ -87,6 +94,12 @@ def _counts(question: Question) -> dict[int, tuple[Span, ...]]:
 def _operations(question: Question, draft: Draft, axis: _Axis) -> Iterator[Choice]:
     name = axis.dimension.code if axis.dimension else None
     over_time = bool(axis.dimension and axis.dimension.kind == "time")
+    if axis.size == 1:
+        cues = tuple(cue for cue in question.cues if cue.name in ("PROP", "CHANGE"))
+        total = axis.dimension and default_member(axis.dimension)
+        if cues and total and all(is_additive(draft.sides[0].table.measure[code]) for code in draft.sides[0].measures):
+            yield Choice("SHARE", Operate("SHARE", name, part=(total.code,)), cues)
+        return
     for operator in _OVER_JOIN if len(draft.sides) == 2 else _CUES:
         cues = tuple(cue for cue in question.cues if cue.name in _CUES[operator])
         if operator in RANKINGS:
@@ -101,7 +114,7 @@ def _operations(question: Question, draft: Draft, axis: _Axis) -> Iterator[Choic
 
 
 def operator_menu(matches: Matches, draft: Draft, can_join: bool) -> Menu:
-    question, axes = matches.question, list(_axes(draft))
+    question, axes = matches.question, list(_axes(draft, matches.question.today))
     side = draft.sides[-1]
     per_axis = [list(_operations(question, draft, axis)) for axis in axes]
     plain = [Choice("end"), *([Choice("join")] if can_join and len(draft.sides) == 1 else [])]
@@ -113,7 +126,7 @@ def operator_menu(matches: Matches, draft: Draft, can_join: bool) -> Menu:
         additive=all(map(is_additive, measures)),
         has_threshold=side.comparison is not None,
         over_join=len(draft.sides) == 2,
-        length=len(axes) / 2,
+        length=sum(axis.size > 1 for axis in axes) / 2,
     )
     start = len(plain)
     for axis, choices in zip(axes, per_axis, strict=True):
@@ -157,13 +170,7 @@ def part_menu(matches: Matches, draft: Draft, members: Menu) -> Menu:
             slice(None), first=[code == max(codes) for code in offered], named_place=[code in named for code in offered]
         )
         return menu
-    levels = [rule.arguments[0] for rule in dim.rules if rule.name == "LEVEL"] if dim else []
-    left_out = {code for rule in dim.rules if rule.name == "EXCEPT" for code in rule.arguments} if dim else set()
-    selected = [
-        code
-        for code in (dim and dim.codes) or dimension.by_level.get(levels[0] if levels else "") or dimension.by_code
-        if code not in left_out
-    ]
+    selected = members_of(dim or Dim(dimension.code), dimension, side.table, question.today)
     rows = [
         row
         for row, choice in enumerate(members.choices)

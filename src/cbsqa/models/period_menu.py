@@ -69,9 +69,10 @@ def _choices(question: Question, table: Table, dimension: Dimension) -> Iterator
     def with_cues(kind: str, periods: Periods, spans: Sequence[Span]) -> Choice:
         return Choice(kind, periods, (*spans, *(cue for cue in question.cues if cue.name == periods.grain)))
 
-    yield with_cues("latest", Periods(None, grain=next(iter(dimension.periods), None)), now if len(grains) == 1 else ())
     if now and len(grains) > 1:
         yield Choice("newest", Periods(Dim(dimension.code, rules=(Rule("LATEST"),))), now)
+    else:
+        yield with_cues("latest", Periods(None, grain=next(iter(dimension.periods), None)), now)
     wanted = [span for span in dated if span not in excluded]
     for grain in grains if not wanted else ():
         if codes := tuple(
@@ -97,7 +98,9 @@ def _choices(question: Question, table: Table, dimension: Dimension) -> Iterator
 
 def period_menu(matches: Matches, table: Table, dimension: Dimension) -> Menu:
     question = matches.question
-    menu = slot_menu(list(_choices(question, table, dimension)), matches, table, dimension)
+    choices = list(_choices(question, table, dimension))
+    in_asked_grain = [c for c in choices if len(c.value.codes) > 1 and set(question.asked_grains) & set(c.spans)]
+    menu = slot_menu(in_asked_grain or choices, matches, table, dimension)
     periods: list[Periods] = [choice.value for choice in menu.choices]
     spans = [[span for span in choice.spans if isinstance(span, PeriodSpan)] for choice in menu.choices]
     grains = [found.grain for found in periods]

@@ -14,11 +14,10 @@ from cbsqa.retrieval.question import Question, Span
 from cbsqa.sexpr.tree import Dim, Rule
 from cbsqa.sources.defaults import default_member
 from cbsqa.sources.regions import LEVELS, LOCAL_LEVELS, NETHERLANDS, place_name
-from cbsqa.sources.tables import Dimension, Table
+from cbsqa.sources.tables import Dimension, Member, Table
 from cbsqa.text import fold
 
 PLACES_OFFERED = 8
-_NAMESAKES_OFFERED = 6
 _ORIGIN_TITLE = r"vertrek|herkomst|woon|laad|origin|departure|residence|\bloading|from"
 _DESTINATION_TITLE = r"vestiging|bestemming|aankomst|werk|\blos|destination|arrival|settle|work|unloading"
 _LIVES, _WORKS = r"wo(?:on|nen)\w*|liv(?:e|ing)\w*|inwoners|residents", r"werk(?:en|t|te|ten|zaam)|work\w*"
@@ -47,6 +46,12 @@ def _places_for(question: Question, table: Table, dimension: Dimension) -> list[
     if len(table.of_kind("region")) < 2 or origin == destination:
         return list(question.places)
     return [span for span in question.places if _is_origin(span, question) in (None, origin)]
+
+
+def _likeliest(span: PlaceSpan, question: Question, dimension: Dimension) -> list[Member]:
+    """One of the span's namesakes. The answer reports the others, or asks where they are of one level."""
+    levels = span.likely_levels(question.places, question.cue_names)
+    return sorted(span.members(dimension), key=lambda member: levels.index(dimension.levels[member.code] or ""))[:1]
 
 
 def _inside(dimension: Dimension, level: str, span: PlaceSpan) -> tuple[str, ...]:
@@ -94,9 +99,9 @@ def place_menu(
 ) -> Menu:
     question, nodes = matches.question, node_list(matches.index, table.info.language, dimension)
     places = _places_for(question, table, dimension)
-    named = {member.code: span for span in places for member in span.members(dimension)[:_NAMESAKES_OFFERED]}
+    named = {member.code: span for span in places for member in _likeliest(span, question, dimension)}
     default = default_member(dimension)
-    elsewhere = {m.code for span in question.places if span not in places for m in span.members(dimension)} - set(named)
+    elsewhere = {member.code for span in question.places for member in span.members(dimension)} - set(named)
     similar = [node for node in promising(matches, nodes, in_title, PLACES_OFFERED) if node.code not in elsewhere]
     offered = with_required(
         [dimension.by_code[code] for code in named], [default, *similar, *map(dimension.by_code.get, required)]
@@ -117,7 +122,6 @@ def place_menu(
     describe_nodes(menu, matches, nodes, offered)
 
     own_levels = [*(dimension.levels[node.code] for node in offered), *(level for _, level in levels)]
-    # Beside Drenthe and Overijssel, "Groningen" is the province.
     plain = {dimension.levels[found[0].code] for span in places if len(found := span.members(dimension)) == 1}
     place_words = question.positions(question.places)
     menu.mark(
@@ -128,7 +132,7 @@ def place_menu(
         other_level=[level not in LEVELS for level in own_levels],
         **{name: [level == name for level in own_levels] for name in ("country", "province", "municipality")},
     )
-    is_named = np.array([node.code in named for node in offered])
+    is_named = np.array([node.code in named for node in offered], bool)
     menu.mark(
         slice(len(offered)),
         named_place=is_named,

@@ -54,6 +54,19 @@ class Reading:
     def guesses(self) -> list[tuple[Pick, Dimension]]:
         return [(pick, dimension) for pick, dimension in self.unasked if pick.choice.kind == "member"]
 
+    def differs_by_guess(self, other: "Reading") -> bool:
+        def asked(reading: Reading) -> set[tuple[int, int]]:
+            guessed = [pick for pick, _ in reading.guesses]
+            picks = (
+                pick
+                for pick in reading.draft.picks
+                if pick.slot != "operator" and not any(pick is own for own in guessed)
+            )
+            return {(id(pick.menu), pick.row) for pick in picks if pick.slot != "threshold"}
+
+        same_end = [(own.draft.operate, [side.comparison for side in own.draft.sides]) for own in (self, other)]
+        return self is not other and asked(self) == asked(other) and same_end[0] == same_end[1]
+
     @cached_property
     def namesakes(self) -> list[tuple[Pick, Dimension, list[Member]]]:
         """Each chosen place that shares its name, with the others of that name."""
@@ -70,8 +83,8 @@ class Reading:
         """Without the defaults, so that they are reported as assumptions, and repaired where it would be unsound."""
         defaults = {(pick.side, dimension.code) for pick, dimension in self.unasked if pick.choice.kind == "default"}
         values = tuple(
-            replace(side.value, dims=tuple(dim for dim in side.value.dims if (number, dim.name) not in defaults))
-            for number, side in enumerate(self.draft.sides)
+            replace(value, dims=tuple(dim for dim in value.dims if (number, dim.name) not in defaults))
+            for number, value in enumerate(values_of(self.draft.expression))
         )
         expression = with_values(self.draft.expression, values)
         if not isinstance(expression, Operation):

@@ -1,0 +1,106 @@
+"""From question records to a calibrated checkpoint."""
+
+import hashlib
+import random
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from cbsqa.errors import InputError
+from cbsqa.models.calibration import Calibration, reading_features
+from cbsqa.models.checkpoint import Checkpoint
+from cbsqa.models.neural import NeuralDecoder
+from cbsqa.models.training.examples import Corpus, Example, Record, expression_of
+from cbsqa.models.training.fitting import Schedule, fit
+from cbsqa.models.training.teacher import Teacher, same_reading
+from cbsqa.progress import Progress, silent
+from cbsqa.retrieval.search_index import Array
+from cbsqa.settings import Settings
+
+CALIBRATION_SHARE = 0.07
+GENERATED_PER_EPOCH = 0.5
+"""Templates repeat themselves, so each epoch sees only this share of the generated questions."""
+
+Prepared = list[tuple[Record, Example]]
+
+
+class Report(NamedTuple):
+    trained_on: int
+    calibrated_on: int
+    skipped: dict[str, str]
+
+
+def is_for_calibration(record: Record) -> bool:
+    """By expression, so that paraphrases stay together. Calibration needs questions as people write them."""
+    key = record.get("expression") or record["question"]
+    trusted = not record.get("generated") and not record.get("doubtful")
+    return trusted and zlib.crc32(key.encode()) / 2**32 < CALIBRATION_SHARE
+
+
+def prepare(corpus: Corpus, records: Sequence[Record], progress: Progress = silent) -> tuple[Prepared, dict[str, str]]:
+    """The examples, and the cause for each question that cannot be one. A repeated record counts each time."""
+    prepared, skipped, known = [], {}, dict[bytes, Example]()
+    for record in progress(records, len(records), "Preparing questions"):
+        try:
+            if (key := msgspec.json.encode(record)) not in known:
+                known[key] = corpus.example(record)
+            prepared.append((record, known[key]))
+        except InputError as error:
+            skipped[record["question"]] = str(error)
+    return prepared, skipped
+
+
+def epoch_sampler(prepared: Prepared) -> Callable[[random.Random], list[Example]]:
+    usable = [(record, example) for record, example in prepared if example.targets and not is_for_calibration(record)]
+    if not usable:
+        raise InputError("None of the questions can be trained on: each needs an expression that fits its index")
+    written = [example for record, example in usable if not record.get("generated")]
+    generated = [example for record, example in usable if record.get("generated")]
+    return lambda chance: [*written, *chance.sample(generated, int(np.ceil(GENERATED_PER_EPOCH * len(generated))))]
+
+
+def judged_readings(checkpoint: Checkpoint, corpus: Corpus, records: Sequence[Record]) -> Iterator[tuple[Array, Array]]:
+    """Per question, the features of the decoder's readings and which of them are right."""
+    decoder = NeuralDecoder(checkpoint, Settings())
+    for record in records:
+        readings = decoder.uncalibrated(corpus.grammar(record))
+        right = np.zeros(len(readings), bool)
+        if gold := expression_of(record):
+            teacher = Teacher(corpus.grammar(record, gold), gold)
+            if not all(lesson.right for lesson in list(teacher.lessons())):
+                continue  # The gold asks for something that the question does not say.
+            right = np.array([same_reading(reading.draft, teacher.finished) for reading in readings])
+        yield np.stack(list(map(reading_features, readings))), right
+
+
+def train_prepared(
+    corpus: Corpus, prepared: Prepared, output: Path, schedule: Schedule, progress: Progress = silent
+) -> int:
+    """Writes the checkpoint, and returns how many questions calibrated it."""
+    encoders = {index.manifest.encoder for index in corpus.indexes.values()}
+    if len(encoders) > 1:
+        raise InputError(f"The indexes were built with different encoders: {', '.join(sorted(encoders))}")
+    identity = msgspec.json.encode([asdict(schedule), list(encoders), [record for record, _ in prepared]])
+    state_file = output.with_name(f"{output.stem}.{hashlib.sha256(identity).hexdigest()[:8]}.resume")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    network = fit(epoch_sampler(prepared), corpus, schedule, state_file, progress)
+    checkpoint = Checkpoint(network, encoders.pop(), Calibration())
+    held_back = list({record["question"]: record for record, _ in prepared if is_for_calibration(record)}.values())
+    judged = list(judged_readings(checkpoint, corpus, list(progress(held_back, len(held_back), "Calibrating"))))
+    checkpoint.calibration = Calibration.fit(judged)
+    checkpoint.save(output)
+    state_file.unlink(missing_ok=True)
+    return len(judged)
+
+
+def train(
+    corpus: Corpus, records: Sequence[Record], output: Path, schedule: Schedule, progress: Progress = silent
+) -> Report:
+    prepared, skipped = prepare(corpus, records, progress)
+    calibrated = train_prepared(corpus, prepared, output, schedule, progress)
+    return Report(sum(not is_for_calibration(record) for record, _ in prepared), calibrated, skipped)

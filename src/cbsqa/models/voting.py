@@ -1,0 +1,114 @@
+"""Voting over sampled expressions, weighted by the decoder's confidence (after "Deep Think with Confidence")."""
+
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cbsqa.models.draft import Draft, Step
+from cbsqa.models.grammar import Grammar
+from cbsqa.models.search import Policy, log_softmax
+from cbsqa.retrieval.encoder import Floats
+from cbsqa.settings import Diversity
+
+OFFLINE_TRACES = 30
+ONLINE_TRACES = 45
+WARM_UP_TRACES = 15
+WINDOW = 4
+"""Steps per window: an expression takes about ten."""
+TOP_CHOICES = 20
+CONSENSUS = 0.95
+
+
+class Sampling(NamedTuple):
+    temperature: float
+    top_p: float
+    top_k: int
+
+
+SAMPLING: dict[Diversity, Sampling] = {
+    "light": Sampling(0.2, 0.95, 20),
+    "moderate": Sampling(0.9, 0.99, 60),
+    "high": Sampling(1.2, 0.999, 80),
+}
+
+
+@dataclass
+class Trace:
+    draft: Draft
+    confidences: list[float] = field(default_factory=list)
+
+    @property
+    def lowest(self) -> float:
+        """The mean step confidence of the least confident window."""
+        width = min(WINDOW, len(self.confidences))
+        return float(np.convolve(self.confidences, np.ones(width) / width, "valid").min())
+
+
+class _Sampler:
+    def __init__(self, grammar: Grammar, policy: Policy, sampling: Sampling) -> None:
+        self._grammar, self._policy, self._sampling = grammar, policy, sampling
+        self._start = grammar.start()
+        # Seeded by the question, so that asking again gives the same answer.
+        self._random = np.random.default_rng(zlib.crc32(grammar.question.text.encode()))
+        self._scored: dict[Draft, tuple[Step, Floats]] = {}
+        self._advanced: dict[tuple[Draft, int], Draft] = {}
+
+    def traces(self, count: int, threshold: float = -np.inf) -> list[Trace]:
+        """Complete traces; one is dropped as soon as a full window falls below `threshold`."""
+        running, finished = [Trace(self._start) for _ in range(count)], list[Trace]()
+        while running:
+            steps = [self._grammar.step(d) for d in dict.fromkeys(t.draft for t in running) if d not in self._scored]
+            self._scored |= {
+                step.draft: (step, scores) for step, scores in zip(steps, self._policy(steps), strict=True)
+            }
+            for trace in running:
+                self._extend(trace)
+            running = [trace for trace in running if len(trace.confidences) < WINDOW or trace.lowest >= threshold]
+            finished += [trace for trace in running if trace.draft.slot == "verdict"]
+            running = [trace for trace in running if trace.draft.slot != "verdict"]
+        return finished
+
+    def _extend(self, trace: Trace) -> None:
+        step, scores = self._scored[trace.draft]
+        order = [at for at in np.argsort(-scores).tolist() if step.menu.choices[step.rows[at]].kind != "no table"]
+        order = order[: self._sampling.top_k]
+        chances = np.exp(log_softmax(scores[order] / self._sampling.temperature)).astype(np.float64)
+        chances = chances[: int(np.searchsorted(chances.cumsum(), self._sampling.top_p)) + 1]
+        chosen = order[self._random.choice(len(chances), p=chances / chances.sum())]
+        if len(scores) > 1:
+            trace.confidences.append(float(-np.sort(scores)[-TOP_CHOICES:].mean()))
+        if (key := (trace.draft, chosen)) not in self._advanced:
+            self._advanced[key] = self._grammar.advance(step, int(step.rows[chosen]), float(scores[chosen]))
+        trace.draft = self._advanced[key]
+
+
+def _tally(traces: list[Trace]) -> list[tuple[Draft, float]]:
+    """Each distinct expression with its share of the vote, largest first."""
+    groups: dict[object, list[Trace]] = defaultdict(list)
+    for trace in traces:
+        groups[trace.draft.key].append(trace)
+    total = sum(trace.lowest for trace in traces)
+    shares = [(group[0].draft, sum(trace.lowest for trace in group) / total) for group in groups.values()]
+    return sorted(shares, key=lambda pair: -pair[1])
+
+
+def vote(grammar: Grammar, policy: Policy, online: bool, diversity: Diversity) -> list[Draft]:
+    """Drafts whose probability is their share of the vote, times the chance that any table fits."""
+    sampler = _Sampler(grammar, policy, SAMPLING[diversity])
+    traces = sampler.traces(WARM_UP_TRACES if online else OFFLINE_TRACES)
+    if online:
+        threshold = float(np.percentile([trace.lowest for trace in traces], 10, method="lower"))
+        traces = [trace for trace in traces if trace.lowest >= threshold]
+        for _ in range(WARM_UP_TRACES, ONLINE_TRACES, WARM_UP_TRACES):
+            if _tally(traces)[0][1] >= CONSENSUS:
+                break
+            traces += sampler.traces(WARM_UP_TRACES, threshold)
+    any_table = np.logaddexp.reduce(policy([grammar.step(grammar.start())])[0][:-1])
+    # A unanimous sample is no certainty: it counts as if one more trace had disagreed.
+    unseen = len(traces) / (len(traces) + 1)
+    return [
+        replace(draft, log_probability=float(np.log(share * unseen) + any_table)) for draft, share in _tally(traces)
+    ]
