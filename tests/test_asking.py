@@ -229,6 +229,16 @@ def test_a_follow_up_can_change_a_member_or_the_measure_and_keeps_the_operator(a
     assert (parse(leavers.expression).operator, leavers.cells[0].measure_title[:9]) == ("SUM", "Emigratie")
 
 
+def test_a_follow_up_on_a_calculation_keeps_it_only_while_it_applies(ask):
+    change = ask("By how much did house prices in Zwolle rise from 2015 to 2020?").expression
+    assert ask("and in Breda?", context=change).expression == change.replace("GM0193", "GM0758")
+    assert ask("and from 2018 to 2022?", context=change).expression == change.replace("2015", "2018").replace(
+        "2020", "2022"
+    )
+    single = ask("and in 2023?", context=change)
+    assert (single.computed, single.period, members(single, "RegioS")) == (False, "2023", ["GM0193"])
+
+
 def test_a_follow_up_on_what_the_table_lacks_gets_no_figure(ask):
     context = "(VALUE 83693NED (MSR (M001093)) (DIM Perioden (2020MM01)))"
     assert [ask(text, context=context).status for text in ("en in Zwolle?", "en in 1950?")] == ["no_answer"] * 2

@@ -6,9 +6,10 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
+from cbsqa.answers.alternatives import MAX_ALTERNATIVES, alternative
 from cbsqa.answers.answer import Answer
 from cbsqa.answers.compose import DEMO_MARK, compose
-from cbsqa.answers.verdict import MAX_ALTERNATIVES, Verdict, alternative
+from cbsqa.answers.verdict import Verdict
 from cbsqa.execution.executor import Executor
 from cbsqa.execution.refusals import ChoiceNeededError, RefusalError
 from cbsqa.models.decoders import Decoder, load_decoder

@@ -30,10 +30,9 @@ class GreedyDecoder:
         total = max(float(grammar.matches.weights.sum()), 1e-6)
         for reading in readings:
             left = unexplained_weights(grammar, reading.draft)
-            topical = (
-                reading.draft.coverage[:, :2].max(axis=1) * [w.role == "content" for w in grammar.question.words]
-            ).max()
-            reading.fit = float((1 - left.sum() / total) * (1 - 0.7 * min(1, left.max())) * min(1, topical / 0.7))
+            reading.fit = float(
+                (1 - left.sum() / total) * (1 - 0.7 * min(1, left.max())) * min(1, reading.topical / 0.8)
+            )
             lead = np.exp(reading.draft.log_probability - readings[0].draft.log_probability)
             reading.confidence = float(
                 lead * reading.fit * 0.8 * 0.5 ** len(reading.guesses) * 0.5 ** len(reading.gaps)

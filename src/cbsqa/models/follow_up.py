@@ -1,6 +1,7 @@
 """Follow-up questions: "en in Utrecht?" changes one part of the previous expression and keeps the rest."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 from cbsqa.models.draft import IN_CHOICES, IN_NOTES, IN_TITLE, Draft, Side
@@ -9,7 +10,7 @@ from cbsqa.models.greedy import GreedyPolicy
 from cbsqa.models.menu import Slot
 from cbsqa.models.reading import Reading
 from cbsqa.retrieval.matching import CHANNELS, strength
-from cbsqa.sexpr.tree import PAIRWISE, Expression, Operation, Value, values_of, with_values
+from cbsqa.sexpr.tree import PAIRWISE, Dim, Expression, Join, Operation, Value, values_of
 from cbsqa.sources.tables import Table
 
 _CONTINUES = re.compile(r"\W*(en|and|maar|but|ook|also|(what|how) about|hoe zit (het|dat)|wat als|same|hetzelfde)\b")
@@ -23,23 +24,42 @@ class FollowUp(Reading):
 
     def amend(self, previous: Expression) -> None:
         changed = self.draft.sides[0]
-        names = {dim.name for dim in changed.dims if dim}
+        shared = {dim.name: dim for dim in changed.dims if dim}
+        if isinstance(previous, Operation) and previous.operator in PAIRWISE:
+            # A change runs between the ends of a range.
+            for time in changed.table.of_kind("time"):
+                if time.code == previous.axis and len(codes := shared.get(time.code, Dim("")).codes) > 2:
+                    shared[time.code] = Dim(time.code, (codes[0], codes[-1]))
         first, *others = values_of(previous)
-        dims = (*(dim for dim in first.dims if dim.name not in names), *filter(None, changed.dims))
+        dims = (*(dim for dim in first.dims if dim.name not in shared), *shared.values())
         value = Value(
             first.table, changed.measures or first.measures, dims, None if changed.measures else first.comparison
         )
         # The other table of a join follows where it has the same members.
-        shared = {dim.name: dim for dim in changed.dims if dim}
         for number, other in enumerate(others):
             known = self.grammar.graph.table(other.table).dimension
             fits = {n: d for n, d in shared.items() if n in known and set(d.codes) <= set(known[n].by_code)}
             others[number] = replace(other, dims=tuple(fits.get(dim.name, dim) for dim in other.dims))
-        self.expression = with_values(previous, (value, *others))
-        if isinstance(previous, Operation) and (axis := shared.get(previous.axis or "")):
-            lost = len(axis.codes) == 1 or not set(previous.part) <= set(axis.codes)
-            if lost or (previous.operator in PAIRWISE and len(axis.codes) != 2):
-                self.expression = with_values(previous.operand, (value, *others))
+        operand = previous.operand if isinstance(previous, Operation) else previous
+        if isinstance(operand, Join):
+            keys = tuple(key for key in operand.keys if key not in first.measures or key in value.measures)
+            self.expression = Join(keys, value, *others)
+        else:
+            self.expression = value
+        if isinstance(previous, Operation) and _still_applies(previous, shared, self.draft):
+            self.expression = replace(previous, operand=self.expression)
+
+
+def _still_applies(operation: Operation, changed: Mapping[str, Dim], draft: Draft) -> bool:
+    """The highest of 2015 to 2020 is no longer asked after "and in 2021?"."""
+    if operation.axis is None:
+        one_table = isinstance(operation.operand, Value)
+        return not (draft.selects_several or (one_table and draft.sides[0].measures))
+    if (axis := changed.get(operation.axis)) is None:
+        return True
+    if operation.operator in PAIRWISE:
+        return len(axis.codes) == 2
+    return len(axis.codes) != 1 and set(operation.part) <= set(axis.codes)
 
 
 def follow_up(grammar: Grammar, previous: Expression) -> Reading | None:

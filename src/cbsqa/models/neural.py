@@ -80,7 +80,8 @@ class NeuralDecoder:
         readings = self.uncalibrated(grammar)
         chances = self._checkpoint.calibration.chances(np.stack(list(map(reading_features, readings))))
         for reading, chance in zip(readings, chances.tolist(), strict=True):
-            reading.confidence = chance
+            # A year or a place alone asks for nothing.
+            reading.confidence, reading.fit = (chance, reading.fit) if reading.topical else (0, 0)
         return distinct(readings)
 
     def rank_tables(self, grammar: Grammar) -> list[TableInfo]:

@@ -28,6 +28,12 @@ class Reading:
     def gaps(self) -> list[Gap]:
         return list(dict.fromkeys(find_gaps(self.grammar, self.draft)))
 
+    @property
+    def topical(self) -> float:
+        """How far its labels have any one word of the question that is not a period or place."""
+        content = [word.role == "content" for word in self.grammar.question.words]
+        return float((self.draft.coverage.max(axis=1) * content).max())
+
     def _sole_members(self) -> Iterator[tuple[Pick, Dimension]]:
         for pick in self.draft.picks:
             if pick.slot in ("member", "place") and pick.choice.kind in ("member", "default"):

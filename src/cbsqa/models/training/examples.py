@@ -36,6 +36,8 @@ class Example(NamedTuple):
     question: QuestionInput
     targets: list[Target]
     weight: float
+    cell_weight: float = 1
+    """A further weight on the steps after the table."""
 
 
 class Corpus:

@@ -53,7 +53,9 @@ def batch_loss(network: Network, examples: Sequence[Example], labels: Labels, de
         )
         uniform = blank.scatter_reduce(0, batch.row_steps, scores.clamp(min=-9), "mean", include_self=False)
         every = torch.tensor([t.every for _, t in chosen], device=device)
-        weights = torch.tensor([examples[n].weight for n, _ in chosen], device=device)
+        weights = torch.tensor(
+            [examples[n].weight * (1 if tables else examples[n].cell_weight) for n, _ in chosen], device=device
+        )
         loss = loss - (weights * (torch.where(every, all_right, any_right) + SMOOTHING * uniform)).sum()
     return loss / len(examples)
 

@@ -3,6 +3,7 @@
 import hashlib
 import random
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -59,7 +60,14 @@ def epoch_sampler(prepared: Prepared) -> Callable[[random.Random], list[Example]
     usable = [(record, example) for record, example in prepared if example.targets and not is_for_calibration(record)]
     if not usable:
         raise InputError("None of the questions can be trained on: each needs an expression that fits its index")
-    written = [example for record, example in usable if not record.get("generated")]
+    # Paraphrases of one expression share their weight, or the decoder learns which cells were asked about.
+    pairs = {(record["expression"], record["question"]) for record, _ in usable if record.get("expression")}
+    paraphrases = Counter(expression for expression, _ in pairs)
+    written = [
+        example._replace(cell_weight=1 / (paraphrases[record.get("expression")] or 1))
+        for record, example in usable
+        if not record.get("generated")
+    ]
     generated = [example for record, example in usable if record.get("generated")]
     return lambda chance: [*written, *chance.sample(generated, int(np.ceil(GENERATED_PER_EPOCH * len(generated))))]
 
