@@ -93,6 +93,9 @@ class Grammar:
         rows = [row for row, choice in enumerate(menu.choices) if choice.kind != "stop"]
         if "measure" not in slot and slot != "period" and not self._has_open_word(draft):
             rows = _with_evidence(menu, rows, draft, further)
+        # Training keeps every measure on the menu, so that the unnamed ones are learned as wrong.
+        if slot == "measure" and not self._required and not self._has_open_word(draft):
+            rows = _named_measures(menu, rows, self.matches.demands)
         if further:
             listed = side.measures if "measure" in slot else (side.dims[-1] or Dim("")).codes
             rows = [
@@ -182,6 +185,12 @@ def _with_evidence(menu: Menu, rows: list[int], draft: Draft, further: bool) -> 
         + menu.feature("around_class")[rows]
     )
     return [row for row, own in zip(rows, named, strict=True) if own >= NAMED / 2 or menu.choices[row].kind != "member"]
+
+
+def _named_measures(menu: Menu, rows: list[int], demands: Floats) -> list[int]:
+    """Where a word of the title also names some measures, the others are not what is asked."""
+    named = (menu.explained(np.array(rows)) * (demands > 0)).max(axis=1)
+    return [row for row, own in zip(rows, named, strict=True) if own >= NAMED or named.max() < 2 * NAMED]
 
 
 def _extended(side: Side, slot: Slot, choice: Choice) -> Side:
