@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from cbsqa.models.draft import IN_CHOICES, IN_NOTES
+from cbsqa.models.draft import IN_CHOICES
 from cbsqa.models.gaps import unexplained_weights
 from cbsqa.models.reading import Reading
 from cbsqa.retrieval.encoder import Floats
@@ -39,7 +39,7 @@ def reading_features(reading: Reading) -> Floats:
             1,
             left.sum(),
             draft.coverage[:, IN_CHOICES] @ weights,
-            draft.coverage[:, :IN_NOTES].max(axis=1) @ weights,
+            draft.explained @ weights,
             measure.menu.feature("precision")[measure.row],
             measure.menu.feature("similarity")[measure.row],
             measure.log_probability,

@@ -66,6 +66,11 @@ class Draft:
         return self.slot, frozenset((id(pick.menu), pick.row, pick.side) for pick in self.picks), self.operate
 
     @property
+    def explained(self) -> Floats:
+        """Per word: how far the table's title or a choice has it. Notes do not count."""
+        return self.coverage[:, :IN_NOTES].max(axis=1)
+
+    @property
     def selects_several(self) -> bool:
         """Whether any one table gives more than one cell."""
         return any(

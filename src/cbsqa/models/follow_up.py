@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from cbsqa.models.draft import IN_CHOICES, IN_NOTES, IN_TITLE, Draft, Side
+from cbsqa.models.draft import IN_CHOICES, IN_TITLE, Draft, Side
 from cbsqa.models.grammar import FIRST_SLOTS, Grammar
 from cbsqa.models.greedy import GreedyPolicy
 from cbsqa.models.menu import Slot
@@ -66,7 +66,7 @@ def follow_up(grammar: Grammar, previous: Expression) -> Reading | None:
     """None if the question stands on its own. The grammar's candidates must hold the previous table."""
     question, demands = grammar.question, grammar.matches.demands
     draft = _changes(grammar, grammar.graph.table(values_of(previous)[0].table))
-    left_out = demands * (draft.coverage[:, :IN_NOTES].max(axis=1) < _NAMED) > 0
+    left_out = demands * (draft.explained < _NAMED) > 0
     if _CONTINUES.match(question.plain):
         # "En de inflatie?" names another table's topic; "en vrouwen?" a group that this table lacks.
         in_titles = strength(grammar.candidates.hits[:, :, :CHANNELS]).max(axis=0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from cbsqa.models.draft import IN_TITLE, Draft, Pick
 from cbsqa.models.grammar import Grammar
+from cbsqa.models.menu import LABEL_KINDS
 from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.period_spans import PeriodSpan
 from cbsqa.retrieval.question import Question, Span, Word
@@ -32,13 +33,13 @@ def _label_coverage(draft: Draft, words: int) -> Floats:
     picks = [
         pick
         for pick in draft.picks
-        if pick.choice.kind in ("measure", "member", "default")
+        if pick.choice.kind in LABEL_KINDS
         and ("place" not in pick.slot or pick.menu.feature("precision")[pick.row] > _FIRM)
     ]
     return np.maximum.reduce([np.zeros(words, np.float32), *(pick.menu.explained(pick.row) for pick in picks)])
 
 
-def _title_dates(span: PeriodSpan, table: Table, question: Question) -> bool:
+def _title_dates(span: PeriodSpan, table: Table) -> bool:
     """A table without periods has its year in its title."""
     if table.of_kind("time") or not (span.first and span.last):
         return False
@@ -53,7 +54,7 @@ def _is_ordinal(word: Word, question: Question) -> bool:
 
 
 def _has_class(pick: Pick) -> bool:
-    return pick.choice.kind in ("measure", "member", "default") and bool(
+    return pick.choice.kind in LABEL_KINDS and bool(
         pick.menu.feature("same_class")[pick.row] or pick.menu.feature("inside_class")[pick.row]
     )
 
@@ -74,7 +75,7 @@ def find_gaps(grammar: Grammar, draft: Draft) -> Iterator[Gap]:
             Gap("date" if s.ambiguous else "period", question.quote(s), pick.side) for s in pick.choice.value.lacking
         )
     for period in question.periods:
-        in_title = any(_title_dates(period, side.table, question) for side in draft.sides)
+        in_title = any(_title_dates(period, side.table) for side in draft.sides)
         if not (period in used or period.is_latest or in_title or covered(period, in_labels, digits_only=True)):
             yield Gap("period", question.quote(period))
     listed = {span for pick in draft.picks if pick.choice.kind == "member" for span in pick.choice.spans}
@@ -84,7 +85,7 @@ def find_gaps(grammar: Grammar, draft: Draft) -> Iterator[Gap]:
         elif not (place in used or place.name == NETHERLANDS or covered(place, anywhere)):
             yield Gap("place", question.quote(place))
     for country in question.countries:
-        if draft.coverage[question.positions([country]), :2].max(initial=0) < 0.6:
+        if draft.explained[question.positions([country])].max(initial=0) < 0.6:
             yield Gap("place", question.quote(country))
     for side in draft.sides:
         if (

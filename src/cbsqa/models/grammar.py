@@ -12,7 +12,7 @@ import numpy as np
 from cbsqa.kg_builder.graph import KnowledgeGraph
 from cbsqa.models.draft import IN_CHOICES, IN_NOTES, IN_TITLE, Draft, Pick, Side, Step
 from cbsqa.models.label_menus import measure_menu, member_menu
-from cbsqa.models.menu import Choice, Menu, Slot
+from cbsqa.models.menu import LABEL_KINDS, Choice, Menu, Slot
 from cbsqa.models.operator_menus import operator_menu, part_menu, threshold_menu
 from cbsqa.models.period_menu import period_menu
 from cbsqa.models.place_menu import place_menu
@@ -27,7 +27,6 @@ MAX_LISTED = 12
 _FURTHER_OFFERED = 10
 FIRST_SLOTS: dict[DimensionKind, Slot] = {"time": "period", "region": "place", "other": "member"}
 _FURTHER_SLOTS: dict[Slot, Slot] = {"measure": "more measures", "member": "more members", "place": "more places"}
-_LISTING_KINDS = ("measure", "member", "default")
 NAMED = 0.4
 """How far a label must have a word of the question to count as asked for."""
 
@@ -99,9 +98,7 @@ class Grammar:
         if further:
             listed = side.measures if "measure" in slot else (side.dims[-1] or Dim("")).codes
             rows = [
-                row
-                for row in rows
-                if menu.choices[row].kind in _LISTING_KINDS and menu.choices[row].value not in listed
+                row for row in rows if menu.choices[row].kind in LABEL_KINDS and menu.choices[row].value not in listed
             ]
             required = self._required.get(side.table.info.id, ())
             rows = [row for n, row in enumerate(rows) if n < _FURTHER_OFFERED or menu.choices[row].value in required]
@@ -109,7 +106,7 @@ class Grammar:
         return Step(draft, menu, np.array(rows))
 
     def _has_open_word(self, draft: Draft) -> bool:
-        return bool((self.matches.demands * (draft.coverage[:, :IN_NOTES].max(axis=1) < 0.6)).any())
+        return bool((self.matches.demands * (draft.explained < 0.6)).any())
 
     def _finishing_menu(self, draft: Draft) -> Menu:
         if draft.slot == "threshold":
@@ -143,7 +140,7 @@ class Grammar:
         elif choice.kind != "stop":
             sides[-1] = _extended(sides[-1], slot, choice)
             position = -1 if choice.kind == "measure" else len(sides[-1].dims) - 1
-            if choice.kind in _LISTING_KINDS:
+            if choice.kind in LABEL_KINDS:
                 following = _FURTHER_SLOTS.get(slot, slot)
         if choice.kind not in ("table", "stop"):
             coverage[:, IN_CHOICES] = np.maximum(coverage[:, IN_CHOICES], menu.explained(row))
@@ -198,6 +195,6 @@ def _extended(side: Side, slot: Slot, choice: Choice) -> Side:
         return side._replace(measures=(*side.measures, choice.value))
     if slot in _FURTHER_SLOTS.values() and (last := side.dims[-1]):
         return side._replace(dims=(*side.dims[:-1], replace(last, codes=(*last.codes, choice.value))))
-    if choice.kind in _LISTING_KINDS:
+    if choice.kind in LABEL_KINDS:
         return side._replace(dims=(*side.dims, Dim(side.table.dimensions[len(side.dims)].code, (choice.value,))))
     return side._replace(dims=(*side.dims, choice.value.dim if slot == "period" else choice.value))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from cbsqa.models.draft import IN_CHOICES, IN_NOTES, IN_TITLE, Draft, Step
+from cbsqa.models.draft import IN_CHOICES, IN_TITLE, Draft, Step
 from cbsqa.models.grammar import Grammar
 from cbsqa.models.menu import SLOT_CHANNEL, Menu, Slot
 from cbsqa.models.search import log_softmax
@@ -69,7 +69,7 @@ def _precision(menu: Menu) -> Floats:
 
 
 def _unexplained(draft: Draft) -> Array:
-    return draft.coverage[:, :IN_NOTES].max(axis=1) < 0.5
+    return draft.explained < 0.5
 
 
 def _in_a_label(step: Step, words: Sequence[bool]) -> Array:

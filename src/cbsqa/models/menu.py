@@ -26,6 +26,9 @@ KINDS = (
 )
 """The grammar's part of the vocabulary. Identifiers are the other part."""
 
+LABEL_KINDS = ("measure", "member", "default")
+"""The kinds of choice that name one node of the graph."""
+
 FEATURES = (
     *("precision", "leaf_precision", "context_precision", "recall", "behind_best", "similarity", "less_similar"),
     *(

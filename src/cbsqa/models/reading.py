@@ -10,6 +10,7 @@ from cbsqa.execution.selection import select
 from cbsqa.models.draft import IN_TITLE, Draft, Pick
 from cbsqa.models.gaps import Gap, find_gaps
 from cbsqa.models.grammar import NAMED, Grammar
+from cbsqa.models.menu import LABEL_KINDS
 from cbsqa.retrieval.place_spans import PlaceSpan
 from cbsqa.sexpr.tree import Dim, Expression, Operation, values_of, with_values
 from cbsqa.sources.tables import Dimension, Member
@@ -88,11 +89,12 @@ class Reading:
     def expression(self) -> Expression:
         """Without the defaults, so that they are reported as assumptions, and repaired where it would be unsound."""
         defaults = {(pick.side, dimension.code) for pick, dimension in self.unasked if pick.choice.kind == "default"}
+        written = self.draft.expression
         values = tuple(
             replace(value, dims=tuple(dim for dim in value.dims if (number, dim.name) not in defaults))
-            for number, value in enumerate(values_of(self.draft.expression))
+            for number, value in enumerate(values_of(written))
         )
-        expression = with_values(self.draft.expression, values)
+        expression = with_values(written, values)
         if not isinstance(expression, Operation):
             return expression
         try:
@@ -121,7 +123,7 @@ class Reading:
         for pick in self.draft.picks:
             if pick.choice.kind == "table":
                 strengths = self.draft.coverage[:, IN_TITLE]
-            elif pick.choice.kind in ("measure", "member", "default") or pick.slot in ("period", "place"):
+            elif pick.choice.kind in LABEL_KINDS or pick.slot in ("period", "place"):
                 strengths = pick.menu.explained(pick.row)
             else:
                 continue

@@ -12,6 +12,7 @@ from cbsqa.models.gaps import find_gaps, unexplained_weights
 from cbsqa.models.grammar import Grammar
 from cbsqa.models.greedy import GreedyPolicy
 from cbsqa.models.inputs import QuestionInput, StepInput, label_bank, question_input, step_input, verdict_step
+from cbsqa.models.menu import LABEL_KINDS
 from cbsqa.models.training.teacher import Lesson, Teacher, required_codes
 from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.opened_index import OpenedIndex
@@ -145,11 +146,7 @@ def _altered(grammar: Grammar, lessons: Sequence[Lesson], chance: random.Random)
     ]
     place = chance.choice(places)
     step, right, _ = lessons[place]
-    others = [
-        r
-        for r in step.rows.tolist()
-        if r not in right and step.menu.choices[r].kind in ("measure", "member", "default")
-    ]
+    others = [r for r in step.rows.tolist() if r not in right and step.menu.choices[r].kind in LABEL_KINDS]
     if not others or len(lessons[-1].step.draft.sides) > 1:
         return []
     defaults = [row for row in others if step.menu.choices[row].kind == "default"]
