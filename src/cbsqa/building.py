@@ -19,9 +19,20 @@ from cbsqa.settings import seconds_setting
 from cbsqa.sources.catalogue import select_tables
 from cbsqa.sources.cbs import CbsSource
 from cbsqa.sources.demo import DemoSource
-from cbsqa.storage import KeyValueStore, cache_folder
+from cbsqa.sources.tables import Source
+from cbsqa.storage import IN_MEMORY, KeyValueStore, cache_folder
 
 BUILD_DEADLINE = 90.0
+
+
+def _source(origin: Origin, draft: Path) -> Source:
+    if origin.kind == "files":
+        from cbsqa.sources.downloads import import_downloads
+
+        return import_downloads([Path(name) for name in origin.paths], draft / "downloads")
+    if origin.kind == "demo":
+        return DemoSource()
+    return CbsSource(origin.base_url, deadline=seconds_setting("CBSQA_DEADLINE", BUILD_DEADLINE))
 
 
 def build_index(
@@ -34,13 +45,12 @@ def build_index(
 ) -> Manifest:
     """Whatever index `path` held keeps working until the new one is complete."""
     concepts = [*everyday_concepts(), *country_concepts(), *(found for file in thesauri for found in read_skos(file))]
-    deadline = seconds_setting("CBSQA_DEADLINE", BUILD_DEADLINE)
-    source = DemoSource() if origin.kind == "demo" else CbsSource(origin.base_url, deadline=deadline)
-    listed_at = time.time()
-    infos = select_tables(source.catalogue(), origin.tables)
     folder = IndexFolder(path)
     with folder.new_version() as draft:
-        kept = KeyValueStore(path / "metadata.sqlite")
+        source, listed_at = _source(origin, draft), time.time()
+        infos = select_tables(source.catalogue(), origin.tables)
+        # A saved file can change while its table's date stays.
+        kept = KeyValueStore(IN_MEMORY if origin.kind == "files" else path / "metadata.sqlite")
         tables, problems = harvest(source, infos, kept, f"{origin.kind} {origin.base_url}", progress)
         model = Encoder(encoder, progress)
         write_graph(draft / "graph", progress(tables, len(tables), "Writing the graph"), concepts)

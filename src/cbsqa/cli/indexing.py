@@ -7,6 +7,15 @@ import click
 
 from cbsqa.cli.options import BASE_URL_VARIABLE, demo_option, index_option, open_engine, report_build, show_progress
 
+thesaurus_option = click.option(
+    "--thesaurus", "thesauri", multiple=True, type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A SKOS file whose labels become synonyms. May be repeated.",
+)  # fmt: skip
+encoder_option = click.option(
+    "--encoder", default="minilm", show_default=True, metavar="NAME",
+    help="minilm, granite, robbert, bertje, a Hugging Face name, or a folder.",
+)  # fmt: skip
+
 
 @click.group()
 def build() -> None:
@@ -20,10 +29,8 @@ def build() -> None:
 )
 @click.option("--tables", default="key-figures", show_default=True, metavar="WHAT",
               help="key-figures, maintained, all, or identifiers with commas.")  # fmt: skip
-@click.option("--thesaurus", "thesauri", multiple=True, type=click.Path(exists=True, dir_okay=False, path_type=Path),
-              help="A SKOS file whose labels become synonyms. May be repeated.")  # fmt: skip
-@click.option("--encoder", default="minilm", show_default=True, metavar="NAME",
-              help="minilm, granite, robbert, bertje, a Hugging Face name, or a folder.")  # fmt: skip
+@thesaurus_option
+@encoder_option
 def cbs(index: Path | None, base_url: str | None, tables: str, thesauri: tuple[Path, ...], encoder: str) -> None:
     """Index tables of Statistics Netherlands."""
     from cbsqa.building import build_index
@@ -32,6 +39,22 @@ def cbs(index: Path | None, base_url: str | None, tables: str, thesauri: tuple[P
 
     path = index or default_index()
     origin = Origin("cbs", base_url, tables)
+    report_build(build_index(path, origin, thesauri=thesauri, encoder=encoder, progress=show_progress), path)
+
+
+@build.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@index_option
+@thesaurus_option
+@encoder_option
+def files(paths: tuple[Path, ...], index: Path | None, thesauri: tuple[Path, ...], encoder: str) -> None:
+    """Index saved CBS downloads. Answers then need no network."""
+    from cbsqa.building import build_index
+    from cbsqa.kg_builder.index_folder import Origin
+    from cbsqa.storage import default_index
+
+    path = index or default_index()
+    origin = Origin("files", paths=tuple(str(own.absolute()) for own in paths))
     report_build(build_index(path, origin, thesauri=thesauri, encoder=encoder, progress=show_progress), path)
 
 

@@ -20,9 +20,11 @@ _VERSION_PREFIX = "cbsqa-version-"
 
 
 class Origin(msgspec.Struct, frozen=True):
-    kind: Literal["cbs", "demo"]
+    kind: Literal["cbs", "demo", "files", "rdf", "cypher"]
     base_url: str | None = None
     tables: str = "all"
+    paths: tuple[str, ...] = ()
+    """Absolute, so that an update finds them from any folder."""
 
 
 class Manifest(msgspec.Struct, kw_only=True):
@@ -33,6 +35,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     encoder: str
     tables: int
     skipped: dict[str, str]
+    counts: dict[str, int] = {}
+    """What the index holds besides tables, such as entities and facts."""
     sizes: dict[str, int] = {}
     stamps: dict[str, tuple[int, int]] = {}
     """Each file's modification time and CRC-32. Only a file with another time is read to check it."""

@@ -46,6 +46,11 @@ class OpenedIndex:
                 deadline=seconds_setting("CBSQA_DEADLINE", DEADLINE),
                 recheck_after=seconds_setting("CBSQA_RECHECK_AFTER", RECHECK_AFTER),
             )
+        elif manifest.origin.kind == "files":
+            from cbsqa.sources.downloads import open_downloads
+
+            with self._reading():
+                self.source = open_downloads(path / manifest.version / "downloads")
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
