@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cbsqa.errors import ExpressionError
-from cbsqa.sexpr.parser import MAX_DEPTH, MAX_LENGTH, parse
+from cbsqa.sexpr.brackets import MAX_DEPTH, MAX_LENGTH
+from cbsqa.sexpr.parser import parse
 from cbsqa.sexpr.tree import COMPARATORS, OPERATORS, RANKINGS, Comparison, Dim, Join, Operation, Rule, Value
 
 V = "(VALUE T (MSR (m)))"

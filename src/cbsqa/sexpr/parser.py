@@ -2,10 +2,10 @@
 
 import math
 import re
-from dataclasses import dataclass, field
 from typing import cast
 
 from cbsqa.errors import ExpressionError
+from cbsqa.sexpr.brackets import MAX_LENGTH, Node, read_brackets
 from cbsqa.sexpr.tree import (
     COMPARATORS,
     OPERATORS,
@@ -20,86 +20,16 @@ from cbsqa.sexpr.tree import (
     Value,
 )
 
-MAX_LENGTH = 250_000
-MAX_DEPTH = 12
-
-_TOKEN = re.compile(r'[()]|"(?:[^"]|"")*+"|[^\s()"]+|"')
 _RULE_ARITY = {"LEVEL": 1, "RANGE": 2, "SINCE": 1, "AFTER": 1, "UNTIL": 1, "BEFORE": 1, "LATEST": 0, "EXCEPT": None}
-
-
-@dataclass
-class _Node:
-    """An atom when it has text, else a bracketed list."""
-
-    position: int
-    text: str | None = None
-    quoted: bool = False
-    children: list["_Node"] = field(default_factory=list)
-
-    def error(self, expected: str) -> ExpressionError:
-        found = "" if self.text is None else f", found {self.text[:40]!r}"
-        return ExpressionError(f"Expected {expected}{found}", self.position)
-
-    def atom(self, what: str) -> str:
-        if not self.text:
-            raise self.error(what)
-        return self.text
-
-    def items(self, what: str, least: int = 0, most: int = MAX_LENGTH) -> list["_Node"]:
-        if self.text is not None or not least <= len(self.children) <= most:
-            raise self.error(what)
-        return self.children
-
-    def atoms(self, what: str, least: int = 0, most: int = MAX_LENGTH) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(child.atom(what) for child in self.items(what, least, most)))
-
-    @property
-    def head(self) -> str:
-        return (self.children[0].text or "").upper() if self.children else ""
-
-    def form(self, head: str, shape: str, least: int, most: int = MAX_LENGTH) -> list["_Node"]:
-        """What follows `head` in a list that starts with it."""
-        if self.head != head:
-            raise self.error(shape)
-        return self.items(shape, least + 1, most + 1)[1:]
 
 
 def parse(text: str) -> Expression:
     """The tree of `text`. Raises ExpressionError, with a position, if it is malformed."""
-    if len(text) > MAX_LENGTH:
-        raise ExpressionError(f"The expression has {len(text)} characters; the limit is {MAX_LENGTH}")
-    node = _read_brackets(text)
+    node = read_brackets(text)
     return _operation(node) if node.head in OPERATORS else _operand(node, f"one of VALUE, JOIN, {', '.join(OPERATORS)}")
 
 
-def _read_brackets(text: str) -> _Node:
-    open_lists = [_Node(0)]
-    for match in _TOKEN.finditer(text):
-        token, position = match[0], match.start()
-        if token == "(":
-            if len(open_lists) > MAX_DEPTH:
-                raise ExpressionError(f"Brackets nest deeper than the limit of {MAX_DEPTH}", position)
-            open_lists.append(_Node(position))
-            open_lists[-2].children.append(open_lists[-1])
-        elif token == ")":
-            if len(open_lists) == 1:
-                raise ExpressionError("This bracket closes nothing", position)
-            open_lists.pop()
-        elif token == '"':
-            raise ExpressionError("This quote is never closed", position)
-        else:
-            quoted = token[0] == '"'
-            open_lists[-1].children.append(_Node(position, token[1:-1].replace('""', '"') if quoted else token, quoted))
-    if len(open_lists) > 1:
-        raise ExpressionError("This bracket is never closed", open_lists[-1].position)
-    if not (found := open_lists[0].children):
-        raise ExpressionError("The expression is empty")
-    if len(found) > 1:
-        raise found[found[0].text is None].error("one expression in brackets")
-    return found[0]
-
-
-def _operation(node: _Node) -> Operation:
+def _operation(node: Node) -> Operation:
     operator = next(name for name in OPERATORS if name == node.head)
     if operator == "PROP":
         selector, operand = node.form(operator, "(PROP (DIM dimension (member)) (VALUE ...))", 2, 2)
@@ -119,7 +49,7 @@ def _operation(node: _Node) -> Operation:
     return Operation(operator, axis[0] if axis else None, _operand(operand, "VALUE or JOIN"), count=count)
 
 
-def _operand(node: _Node, expected: str) -> Value | Join:
+def _operand(node: Node, expected: str) -> Value | Join:
     if node.head == "JOIN":
         keys, left, right = node.form("JOIN", "(JOIN (key) (VALUE ...) (VALUE ...))", 3, 3)
         return Join(keys.atoms("the join's keys, in brackets"), _value(left), _value(right))
@@ -128,7 +58,7 @@ def _operand(node: _Node, expected: str) -> Value | Join:
     return _value(node)
 
 
-def _value(node: _Node) -> Value:
+def _value(node: Node) -> Value:
     shape = "(VALUE table (MSR (measure)) (DIM dimension (member))...)"
     parts = node.form("VALUE", shape, 1)
     if len(parts) == 1 and parts[0].text is None:
@@ -148,9 +78,9 @@ def _value(node: _Node) -> Value:
     return Value(table.atom("a table identifier"), codes, tuple(dims.values()), comparison)
 
 
-def _measures(node: _Node) -> tuple[tuple[str, ...], Comparison | None]:
+def _measures(node: Node) -> tuple[tuple[str, ...], Comparison | None]:
     if node.text is not None:
-        node = _Node(node.position, children=[node])
+        node = Node(node.position, children=[node])
     if not any(child.text in COMPARATORS and not child.quoted for child in node.children):
         return node.atoms("one or more measure codes", least=1), None
     shape = "(measure comparator number)"
@@ -164,7 +94,7 @@ def _measures(node: _Node) -> tuple[tuple[str, ...], Comparison | None]:
     return (measure.atom("a measure code"),), Comparison(comparator, float(digits))
 
 
-def _dim(node: _Node) -> Dim:
+def _dim(node: Node) -> Dim:
     name, members = node.form("DIM", "(DIM dimension (member...))", 2, 2)
     items = [members] if members.text is not None else members.children
     if len(items) > 2 and items[0].text == "OR" and not items[0].quoted:
@@ -173,7 +103,7 @@ def _dim(node: _Node) -> Dim:
     return Dim(name.atom("a dimension"), tuple(codes), tuple(_rule(item) for item in items if item.text is None))
 
 
-def _rule(node: _Node) -> Rule:
+def _rule(node: Node) -> Rule:
     if node.head not in _RULE_ARITY:
         raise node.error(f"a member code or one of the rules {', '.join(_RULE_ARITY)}")
     arity = _RULE_ARITY[node.head]

@@ -1,0 +1,1 @@
+"""Answers from RDF and Cypher graphs."""

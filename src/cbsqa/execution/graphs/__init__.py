@@ -1,0 +1,1 @@
+"""Graph expressions as SPARQL and as Cypher."""

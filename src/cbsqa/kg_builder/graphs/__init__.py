@@ -1,0 +1,1 @@
+"""An RDF or Cypher graph as arrays that the decoder can walk."""

@@ -1,0 +1,1 @@
+"""The grammar of graph expressions, as menus for the decoder."""

@@ -1,0 +1,1 @@
+"""Finds the nodes of an RDF or Cypher graph that a question names."""

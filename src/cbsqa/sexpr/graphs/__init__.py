@@ -1,0 +1,1 @@
+"""The expression language of RDF and Cypher graphs."""

@@ -1,0 +1,1 @@
+"""RDF and Cypher stores."""
