@@ -6,7 +6,7 @@ from msgspec import Meta, Struct, field
 
 from cbsqa.answers.answer import TableReference
 from cbsqa.retrieval.question import MAX_QUESTION_LENGTH
-from cbsqa.sexpr.parser import MAX_LENGTH
+from cbsqa.sexpr.brackets import MAX_LENGTH
 from cbsqa.sources.tables import DimensionKind
 from cbsqa.text import Language
 
