@@ -12,6 +12,9 @@ DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
 TESTS: tuple[Test, ...] = get_args(Test)
 FUNCTIONS: tuple[Function, ...] = get_args(Function)
 
+NUMBER = r"[-+]?[0-9]+([.][0-9]+)?([eE][-+]?[0-9]+)?"
+"""What spells a number. Python, SPARQL and Cypher read this pattern alike."""
+
 PREFIXES = {
     "dbo": "http://dbpedia.org/ontology/",
     "dbp": "http://dbpedia.org/property/",
