@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, lru_cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from rapidfuzz import fuzz, process
@@ -16,6 +16,9 @@ from cbsqa.retrieval.search_index import FIELDS, NO_TERM, Array, SearchIndex, ra
 from cbsqa.retrieval.words import AGE_WORDS, FILLER_WORDS, STOP_WORDS, stem
 from cbsqa.sources.regions import LEVELS, NETHERLANDS
 from cbsqa.text import LANGUAGES, Language
+
+if TYPE_CHECKING:
+    from cbsqa.retrieval.server_index import ServerIndex
 
 SPELLING, THESAURUS, MEANING = range(3)
 CHANNELS = 3
@@ -59,6 +62,7 @@ class Matches:
     words: Array
     channels: Array
     scores: Floats
+    server: "ServerIndex | None" = None
 
     @cached_property
     def strengths(self) -> Floats:
@@ -133,7 +137,13 @@ class Matches:
     @cached_property
     def nearest_labels(self) -> tuple[Array, Floats]:
         vectors = self.index.label_vectors
-        similarities, labels = vectors.search(self.vector[None], min(_NEAREST_LABELS, vectors.ntotal))
+        count = min(_NEAREST_LABELS, vectors.ntotal)
+        if self.server and self.server.has_vectors:
+            # Each server scales its scores in its own way, so only its choice of labels is used.
+            found = self.server.nearest_labels(self.vector, count)
+            order = np.argsort(-(own := self.similarity(found)), kind="stable")
+            return found[order], own[order]
+        similarities, labels = vectors.search(self.vector[None], count)
         return labels[0], similarities[0]
 
     def similarity(self, labels: Array) -> Floats:
@@ -141,8 +151,9 @@ class Matches:
 
 
 class Matcher:
-    def __init__(self, index: SearchIndex, encoder: Encoder) -> None:
+    def __init__(self, index: SearchIndex, encoder: Encoder, server: "ServerIndex | None" = None) -> None:
         self.index, self.encoder, self._lexicon = index, encoder, index.names.lexicon
+        self._server = server
         # A typo seldom hits the first letter, which cuts the search twentyfold.
         words = sorted({word for counts in self._lexicon.counts.values() for word in counts if word.isalpha()})
         self._spellings = {letter: list(group) for letter, group in groupby(words, key=lambda word: word[0])}
@@ -167,6 +178,7 @@ class Matcher:
             np.concatenate([np.full(len(match.terms), position) for position, match in found]),
             np.concatenate([match.channels for _, match in found]),
             np.concatenate([match.scores for _, match in found]),
+            self._server,
         )
 
     def _phrase_matches(self, question: Question) -> Iterator[tuple[int, _WordMatch]]:

@@ -1,5 +1,6 @@
 """Ranks tables for a question, and gathers the evidence that a reranker or decoder needs."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -72,12 +73,24 @@ class Candidates:
 def bm25_scores(matches: Matches) -> Floats:
     """BM25+ per table, where each word counts once, through the best term that it or a synonym matches."""
     columns, words = matches.index.bm25.scores, matches.question.words
-    chosen = matches.channels != MEANING
+    chosen, weights = matches.channels != MEANING, matches.weights / (0.15 + matches.rarity)
+    if matches.server:
+        spellings = _weighted_spellings(matches, chosen, weights)
+        return matches.server.bm25_scores(spellings, matches.question.language, len(matches.index.names.tables))
     positions, lengths = ragged_positions(columns["indptr"], matches.terms[chosen])
     scores = np.zeros((len(words), columns["num_docs"]), np.float32)
     cells = np.repeat(matches.words[chosen], lengths) * columns["num_docs"] + columns["indices"][positions]
     np.maximum.at(scores.reshape(-1), cells, columns["data"][positions] * np.repeat(matches.strengths[chosen], lengths))
-    return (matches.weights / (0.15 + matches.rarity)) @ scores
+    return weights @ scores
+
+
+def _weighted_spellings(matches: Matches, chosen: Array, weights: Floats) -> list[dict[str, float]]:
+    """Per word that counts: the words of labels that it stands for."""
+    found: dict[int, dict[str, float]] = defaultdict(dict)
+    for match in np.flatnonzero(chosen & (weights[matches.words] > 0)):
+        word, spelling = matches.words[match], matches.index.names.spellings[matches.terms[match]]
+        found[word][spelling] = max(found[word].get(spelling, 0), float(weights[word] * matches.strengths[match]))
+    return list(found.values())
 
 
 def dense_scores(matches: Matches) -> Floats:

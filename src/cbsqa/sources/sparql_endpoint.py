@@ -3,7 +3,7 @@
 import re
 import threading
 import time
-from contextlib import suppress
+from concurrent.futures import Future
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -43,29 +43,23 @@ def _auth_asked_for(reply: requests.Response, user: str, password: str) -> AuthB
     return HTTPBasicAuth(user.encode(), password.encode())
 
 
-def _interrupt(reply: requests.Response) -> None:
-    with suppress(OSError, ValueError, RuntimeError):  # The reply may have ended just now.
-        reply.raw.shutdown()
-
-
 class SparqlEndpoint:
-    def __init__(self, url: str, *, deadline: float, credentials: Credentials | None = None) -> None:
-        """`deadline` is the seconds that one request may take. `self.url` is `url` without its user and password."""
+    def __init__(self, url: str, *, deadline: float, credentials: Credentials | None = None, name: str = "") -> None:
+        """`deadline` is the seconds that one request may take. `self.url` is `url` without its user and password.
+
+        Errors call the server by `name`, else by its address.
+        """
         self.url, own = split_credentials(url)
         self._credentials = own or credentials
         self._deadline = min(deadline, MAX_DEADLINE)
-        self._name = f"The SPARQL server at {self.url.partition('?')[0]}"
+        self._name = name or f"The SPARQL server at {self.url.partition('?')[0]}"
         self._auth: AuthBase | None = None
         self._session = requests.Session()
         self._session.headers["User-Agent"] = "cbsqa (question answering over graphs)"
 
-    def query(self, text: str) -> ox.QuerySolutions | ox.QueryBoolean:
-        """Runs a SELECT or ASK query."""
-        reply, body = self._post(data={"query": text}, headers={"Accept": _ACCEPT})
-        if reply.headers.get("X-SQL-State") == "S1TAT":
-            raise SourceUnavailableError(f"{self._name} ran out of time and sent only part of the result")
-        if limit := reply.headers.get("X-SPARQL-MaxRows"):
-            raise SourceError(f"{self._name} cut the result off at its limit of {tidy(limit)[:20]} rows")
+    def query(self, text: str, graph: str | None = None) -> ox.QuerySolutions | ox.QueryBoolean:
+        """Runs a SELECT or ASK query, on the server's default graph unless `graph` names another."""
+        reply, body = self._whole_result(text, graph, _ACCEPT)
         body, form = _NODE_ID.sub(b"", body), ox.QueryResultsFormat.JSON
         try:
             # The parser is lazy, so a first pass finds a reply that breaks off halfway.
@@ -77,12 +71,28 @@ class SparqlEndpoint:
             raise SourceUnavailableError(f"{self._name} answered with {kind} instead of SPARQL results") from error
         return ox.parse_query_results(body, form)
 
+    def construct(self, text: str, graph: str | None = None) -> list[ox.Triple]:
+        """Runs a CONSTRUCT or DESCRIBE query."""
+        body = self._whole_result(text, graph, "text/turtle")[1]
+        try:
+            return [quad.triple for quad in ox.parse(body, ox.RdfFormat.TURTLE)]
+        except SyntaxError as error:
+            raise SourceUnavailableError(f"{self._name} answered with a broken reply instead of Turtle") from error
+
     def update(self, text: str) -> None:
         self._post(data={"update": text}, headers={"Accept": _ACCEPT})
 
     def add_to_graph(self, graph: str, turtle: bytes) -> None:
         """For the address of a Graph Store."""
         self._post(params={"graph": graph}, data=turtle, headers={"Content-Type": "text/turtle"})
+
+    def _whole_result(self, query: str, graph: str | None, accept: str) -> tuple[requests.Response, bytes]:
+        reply, body = self._post(data={"query": query, "default-graph-uri": graph}, headers={"Accept": accept})
+        if reply.headers.get("X-SQL-State") == "S1TAT":
+            raise SourceUnavailableError(f"{self._name} ran out of time and sent only part of the result")
+        if limit := reply.headers.get("X-SPARQL-MaxRows"):
+            raise SourceError(f"{self._name} cut the result off at its limit of {tidy(limit)[:20]} rows")
+        return reply, body
 
     def _post(self, **content: Any) -> tuple[requests.Response, bytes]:
         ends = time.monotonic() + self._deadline
@@ -112,21 +122,28 @@ class SparqlEndpoint:
         return reply, body
 
     def _exchange(self, ends: float, content: dict[str, Any]) -> tuple[requests.Response, bytes]:
+        """Waits for a thread, since a socket's timeout restarts with each byte."""
+        outcome: Future[tuple[requests.Response, bytes]] = Future()
+
+        def download() -> None:
+            try:
+                outcome.set_result(self._download(ends, content))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=download, daemon=True).start()
+        return outcome.result(ends - time.monotonic())
+
+    def _download(self, ends: float, content: dict[str, Any]) -> tuple[requests.Response, bytes]:
         left = max(0.01, ends - time.monotonic())
         with self._session.post(
             self.url, auth=self._auth, timeout=left, stream=True, allow_redirects=False, **content
         ) as reply:
-            # A timeout restarts with each byte that arrives, so it cannot keep the deadline by itself.
-            watchdog = threading.Timer(ends - time.monotonic(), _interrupt, [reply])
-            watchdog.start()
             body = bytearray()
-            try:
-                while chunk := reply.raw.read1(1 << 20, decode_content=True):
-                    body += chunk
-                    if len(body) > MAX_REPLY_BYTES:
-                        raise SourceError(f"{self._name} sent more than {MAX_REPLY_BYTES} bytes")
-            finally:
-                watchdog.cancel()
+            while chunk := reply.raw.read1(1 << 20, decode_content=True):
+                body += chunk
+                if len(body) > MAX_REPLY_BYTES:
+                    raise SourceError(f"{self._name} sent more than {MAX_REPLY_BYTES} bytes")
                 if time.monotonic() >= ends:
                     raise TimeoutError
             reply.raw.release_conn()
