@@ -3,15 +3,18 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 import filelock
+import msgspec
 
 from cbsqa.errors import IndexUnusableError
 from cbsqa.kg_builder.graph import write_graph
-from cbsqa.kg_builder.harvest import harvest
+from cbsqa.kg_builder.harvest import Harvest, KeptTables, harvest
 from cbsqa.kg_builder.index_folder import IndexFolder, Manifest, Origin
-from cbsqa.kg_builder.thesaurus import country_concepts, everyday_concepts, read_skos
+from cbsqa.kg_builder.thesaurus import Concept, built_in_concepts, read_skos
 from cbsqa.progress import Progress, silent
 from cbsqa.retrieval.encoder import DEFAULT_ENCODER, Encoder
 from cbsqa.retrieval.indexing import build_search_index
@@ -19,20 +22,72 @@ from cbsqa.settings import seconds_setting
 from cbsqa.sources.catalogue import select_tables
 from cbsqa.sources.cbs import CbsSource
 from cbsqa.sources.demo import DemoSource
-from cbsqa.sources.tables import Source
+from cbsqa.sources.tables import Source, TableInfo
 from cbsqa.storage import IN_MEMORY, KeyValueStore, cache_folder
 
 BUILD_DEADLINE = 90.0
+THESAURI_FILE = "thesauri.json"
 
 
-def _source(origin: Origin, draft: Path) -> Source:
+class Thesauri(msgspec.Struct):
+    """What the user's thesaurus files held. A version keeps it, so that an update does without the files."""
+
+    names: tuple[str, ...]
+    concepts: list[Concept]
+
+    def with_built_in(self) -> list[Concept]:
+        return [*built_in_concepts(), *self.concepts]
+
+
+class Listing(NamedTuple):
+    """A source, and its catalogue at one moment."""
+
+    origin: Origin
+    source: Source
+    listed_at: float
+    catalogue: list[TableInfo]
+    kept: KeptTables
+
+
+def read_listing(origin: Origin, draft: Path) -> Listing:
+    source: Source
     if origin.kind == "files":
         from cbsqa.sources.downloads import import_downloads
 
-        return import_downloads([Path(name) for name in origin.paths], draft / "downloads")
-    if origin.kind == "demo":
-        return DemoSource()
-    return CbsSource(origin.base_url, deadline=seconds_setting("CBSQA_DEADLINE", BUILD_DEADLINE))
+        source = import_downloads([Path(name) for name in origin.paths], draft / "downloads")
+    elif origin.kind == "demo":
+        source = DemoSource()
+    else:
+        source = CbsSource(origin.base_url, deadline=seconds_setting("CBSQA_DEADLINE", BUILD_DEADLINE))
+    listed_at, catalogue = time.time(), source.catalogue()
+    # A saved file can change while its table's date stays.
+    store = KeyValueStore(IN_MEMORY if origin.kind == "files" else draft.parent / "metadata.sqlite")
+    return Listing(origin, source, listed_at, catalogue, KeptTables(store, f"{origin.kind} {origin.base_url}"))
+
+
+def write_version(
+    draft: Path, listing: Listing, found: Harvest, thesauri: Thesauri, encoder: str, progress: Progress
+) -> Manifest:
+    tables, concepts, model = found.tables, thesauri.with_built_in(), Encoder(encoder, progress)
+    (draft / THESAURI_FILE).write_bytes(msgspec.json.encode(thesauri))
+    write_graph(draft / "graph", progress(tables, len(tables), "Writing the graph"), concepts)
+    build_search_index(tables, concepts, model, progress).save(draft / "search")
+    return Manifest(
+        version=draft.name,
+        origin=listing.origin,
+        listed_at=listing.listed_at,
+        encoder=model.name,
+        tables=len(tables),
+        skipped=found.problems,
+        thesauri=thesauri.names,
+        built_by=version("cbsqa"),
+    )
+
+
+def build_version(draft: Path, origin: Origin, thesauri: Thesauri, encoder: str, progress: Progress) -> Manifest:
+    listing = read_listing(origin, draft)
+    found = harvest(listing.source, select_tables(listing.catalogue, origin.tables), listing.kept, progress)
+    return write_version(draft, listing, found, thesauri, encoder, progress)
 
 
 def build_index(
@@ -44,26 +99,10 @@ def build_index(
     progress: Progress = silent,
 ) -> Manifest:
     """Whatever index `path` held keeps working until the new one is complete."""
-    concepts = [*everyday_concepts(), *country_concepts(), *(found for file in thesauri for found in read_skos(file))]
+    own = Thesauri(tuple(file.name for file in thesauri), [found for file in thesauri for found in read_skos(file)])
     folder = IndexFolder(path)
     with folder.new_version() as draft:
-        source, listed_at = _source(origin, draft), time.time()
-        infos = select_tables(source.catalogue(), origin.tables)
-        # A saved file can change while its table's date stays.
-        kept = KeyValueStore(IN_MEMORY if origin.kind == "files" else path / "metadata.sqlite")
-        tables, problems = harvest(source, infos, kept, f"{origin.kind} {origin.base_url}", progress)
-        model = Encoder(encoder, progress)
-        write_graph(draft / "graph", progress(tables, len(tables), "Writing the graph"), concepts)
-        build_search_index(tables, concepts, model, progress).save(draft / "search")
-        manifest = Manifest(
-            version=draft.name,
-            origin=origin,
-            listed_at=listed_at,
-            encoder=model.name,
-            tables=len(tables),
-            skipped=problems,
-        )
-        folder.publish(manifest)
+        folder.publish(manifest := build_version(draft, origin, own, encoder, progress))
     return manifest
 
 

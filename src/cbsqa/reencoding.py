@@ -16,7 +16,8 @@ from cbsqa.retrieval.opened_index import OpenedIndex
 def reencode(index: OpenedIndex, encoder: str, path: Path, progress: Progress) -> OpenedIndex:
     search, model, folder = index.matcher.index, Encoder(encoder, progress), IndexFolder(path)
     with folder.new_version() as draft:
-        shutil.copytree(index.folder.path / index.manifest.version / "graph", draft / "graph")
+        source = index.folder.path / index.manifest.version
+        shutil.copytree(source, draft, ignore=shutil.ignore_patterns("search"), dirs_exist_ok=True)
         labels, terms = encode_names(search.names, search.label_vectors.ntotal, model, progress)
         replace(search, label_vectors=labels, term_vectors=terms).save(draft / "search")
         folder.publish(msgspec.structs.replace(index.manifest, version=draft.name, encoder=model.name))

@@ -1,6 +1,7 @@
 """Where cbsqa keeps things on disk."""
 
 import os
+import shutil
 import sqlite3
 import threading
 import zlib
@@ -27,18 +28,28 @@ def cache_folder() -> Path:
     return Path(os.environ.get("CBSQA_CACHE") or platformdirs.user_cache_path("cbsqa"))
 
 
+def link_or_copy(source: str | Path, target: str | Path) -> None:
+    """For a file that is never written again. To change the target, delete it first."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
 class KeyValueStore:
     """A cache in one SQLite file, shared between threads and processes.
 
     Past `capacity` the oldest entries go. A damaged file starts again, empty.
+    An `optional` one that stops working, as on a full disk, finds and keeps nothing instead of failing.
     """
 
-    def __init__(self, path: Path, capacity: int | None = None) -> None:
-        self._path, self._capacity = path, capacity
+    def __init__(self, path: Path, capacity: int | None = None, *, optional: bool = False) -> None:
+        self._path, self._capacity, self._optional = path, capacity, False
         self._lock = threading.Lock()
         self._database: sqlite3.Connection | None = None
         path.parent.mkdir(parents=True, exist_ok=True)
         self.get("")  # An unusable path fails here, where the caller can still choose another.
+        self._optional = optional
 
     def get(self, key: str) -> bytes | None:
         query = "SELECT value FROM entries WHERE key = ?"
@@ -68,7 +79,7 @@ class KeyValueStore:
     def save(self, key: str, value: object) -> None:
         self.put([(key, zlib.compress(msgspec.json.encode(value), 1))])
 
-    def _use(self, action: Callable[[sqlite3.Connection], _Result]) -> _Result:
+    def _use(self, action: Callable[[sqlite3.Connection], _Result]) -> _Result | None:
         with self._lock:
             try:
                 try:
@@ -79,15 +90,22 @@ class KeyValueStore:
                     self._discard()
                     return action(self._connection())
             except sqlite3.Error as error:
+                if self._optional:
+                    return None
                 raise IndexUnusableError(f"Cannot use the cache {self._path} ({error})") from error
 
     def _connection(self) -> sqlite3.Connection:
         if self._database is None:
-            self._database = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
-            self._database.executescript(
-                "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
-                "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB NOT NULL)"
-            )
+            database = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
+            try:
+                database.executescript(
+                    "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
+                    "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB NOT NULL)"
+                )
+            except sqlite3.Error:
+                database.close()
+                raise
+            self._database = database
         return self._database
 
     def _discard(self) -> None:

@@ -9,6 +9,7 @@ from cbsqa.cli.evaluating import evaluate_files
 from cbsqa.cli.indexing import build, graph
 from cbsqa.cli.serving import feedback, mcp, serve
 from cbsqa.cli.training import generate, train
+from cbsqa.cli.updating import status, update
 from cbsqa.errors import CbsqaError
 from cbsqa.text import tidy
 
@@ -25,7 +26,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[ask, run, build, graph, generate, train],
+    commands=[ask, run, build, update, status, graph, generate, train],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="cbsqa")

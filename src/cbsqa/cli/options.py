@@ -54,10 +54,19 @@ def show_progress(items: Iterable[Item], total: int, description: str) -> Iterab
     return track(items, description.ljust(28), total, console=Console(stderr=True), disable=not total)
 
 
-def report_build(manifest: "Manifest", path: Path) -> None:
+def contents(manifest: "Manifest") -> str:
+    tables = [f"{manifest.tables} table{'s' * (manifest.tables != 1)}"] if manifest.tables else []
+    return ", ".join([*tables, *(f"{count} {name}" for name, count in manifest.counts.items())])
+
+
+def report_skipped(manifest: "Manifest", *, err: bool = True) -> None:
     for table, problem in manifest.skipped.items():
-        click.echo(tidy(f"Table {table} was {problem}"), err=True)
-    click.echo(f"Indexed {manifest.tables} table{'s' * (manifest.tables != 1)} in {path}", err=True)
+        click.echo(tidy(f"Table {table} was {problem}"), err=err)
+
+
+def report_build(manifest: "Manifest", path: Path) -> None:
+    report_skipped(manifest)
+    click.echo(f"Indexed {contents(manifest)} in {path}", err=True)
 
 
 def open_engine(index: Path | None, demo: bool = False, build_default: bool = False, **settings: str) -> "Engine":

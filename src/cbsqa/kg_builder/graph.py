@@ -3,7 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -11,9 +13,9 @@ from typing import BinaryIO, cast
 import pyoxigraph as ox
 
 from cbsqa.errors import ExpressionError, IndexUnusableError, InputError
-from cbsqa.kg_builder.thesaurus import Concept
+from cbsqa.kg_builder.thesaurus import Concept, Phrase
 from cbsqa.kg_builder.triples import GraphWriter
-from cbsqa.kg_builder.vocabulary import PREFIXES, path_titles, resource
+from cbsqa.kg_builder.vocabulary import PREFIXES, SKOS, path_titles, resource
 from cbsqa.sources.tables import Dimension, DimensionKind, Measure, Member, Table, TableInfo
 from cbsqa.text import Language, tidy
 
@@ -38,15 +40,27 @@ _DIMENSIONS = """SELECT ?code ?title ?kind ?codes {
 _MEMBERS = f"""SELECT ?code ?title ?description ?path ?status {{
     ?node skos:inScheme %(codes)s ; cbsqa:position ?order . {_DETAILS}
     LATERAL {{ OPTIONAL {{ ?node cbsqa:status ?status }} }} }} ORDER BY ?order"""
+_CONCEPT_LABELS = """SELECT ?node ?property ?text (LANG(?text) AS ?language) {
+    VALUES ?property { skos:prefLabel skos:altLabel } ?node ?property ?text .
+    FILTER STRSTARTS(STR(?node), "urn:cbsqa:concept:") } ORDER BY ?node ?text"""
 
 csv.field_size_limit(2**31 - 1)  # A description can exceed the default.
 
 
+@contextmanager
+def writing_store(folder: Path) -> Iterator[ox.Store]:
+    try:
+        store = ox.Store(folder)
+        yield store
+        store.flush()
+    except RuntimeError as error:  # How the store reports some failed writes.
+        raise OSError(tidy(str(error))) from error
+
+
 def write_graph(folder: Path, tables: Iterable[Table], concepts: Sequence[Concept]) -> None:
-    store = ox.Store(folder)
-    store.bulk_extend(GraphWriter(concepts).quads(tables))
-    store.optimize()
-    store.flush()
+    with writing_store(folder) as store:
+        store.bulk_extend(GraphWriter(concepts).quads(tables))
+        store.optimize()
 
 
 def _refuse_service(sparql: str) -> None:
@@ -60,11 +74,14 @@ def _refuse_service(sparql: str) -> None:
 
 
 class KnowledgeGraph:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, earlier: "KnowledgeGraph | None" = None) -> None:
+        """The dimensions that `earlier` has read stay cached: a code list is named after its content."""
         self._store = ox.Store.read_only(str(folder))
         self._ids = {row[0].lower(): row[0] for row in self._rows(_TABLE_IDS)}
         self._expand = lru_cache(CACHED_TABLES)(self._read_table)
-        self._dimension = lru_cache(CACHED_TABLES)(self._read_dimension)
+        self._slot: Callable[..., list[Dimension]] = (
+            earlier._slot if earlier else lru_cache(CACHED_TABLES)(lambda *_: [])
+        )
 
     @property
     def table_ids(self) -> list[str]:
@@ -74,6 +91,13 @@ class KnowledgeGraph:
         if identifier.lower() not in self._ids:
             raise ExpressionError(f"Unknown table {identifier[:40]!r}: it is not in this index")
         return self._expand(self._ids[identifier.lower()])
+
+    def concepts(self) -> list[Concept]:
+        """The thesaurus entries that the graph was written with."""
+        found: dict[str, tuple[list[Phrase], list[Phrase]]] = defaultdict(lambda: ([], []))
+        for node, predicate, text, language in self._rows(_CONCEPT_LABELS):
+            found[node][predicate == SKOS.altLabel.value].append(Phrase(text, cast(Language, language)))
+        return [Concept(tuple(preferred), tuple(others)) for preferred, others in found.values()]
 
     def query(self, sparql: str) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
         """Run a user's read-only query, with the graph's prefixes declared."""
@@ -106,6 +130,11 @@ class KnowledgeGraph:
             tuple(Measure(c, t, d, path_titles(path), unit) for c, t, d, path, unit in measures),
             tuple(self._dimension(*row) for row in self._rows(_DIMENSIONS, **nodes)),
         )
+
+    def _dimension(self, *row: str) -> Dimension:
+        if not (slot := self._slot(*row)):
+            slot.append(self._read_dimension(*row))
+        return slot[0]
 
     def _read_dimension(self, code: str, title: str, kind: str, codes: str) -> Dimension:
         rows = self._rows(_MEMBERS, codes=ox.NamedNode(codes))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cbsqa.errors import SourceError, SourceUnavailableError
 from cbsqa.progress import Progress
 from cbsqa.sources.http import PARALLEL_REQUESTS
-from cbsqa.sources.tables import Source, Table, TableInfo
+from cbsqa.sources.tables import Dimension, Source, Table, TableInfo
 from cbsqa.storage import KeyValueStore
 
 OUTAGE_AFTER = 5
@@ -18,6 +18,29 @@ OUTAGE_AFTER = 5
 class Harvest(NamedTuple):
     tables: list[Table]
     problems: dict[str, str]
+
+
+class KeptTables:
+    """The metadata fetched so far from one origin."""
+
+    def __init__(self, store: KeyValueStore, origin: str) -> None:
+        self._store, self._origin = store, origin
+        self._dimensions: dict[object, Dimension] = {}
+
+    def load(self, identifier: str) -> Table | None:
+        table = self._store.load(f"{self._origin} {identifier}", Table)
+        return table and self._sharing_dimensions(table)
+
+    def save(self, table: Table) -> Table:
+        self._store.save(f"{self._origin} {table.info.id}", table)
+        return self._sharing_dimensions(table)
+
+    def _sharing_dimensions(self, table: Table) -> Table:
+        """Equal dimensions become one object, so that each is held and analysed once."""
+        shared = (
+            self._dimensions.setdefault((own.code, own.title, own.kind, own.members), own) for own in table.dimensions
+        )
+        return replace(table, dimensions=tuple(shared))
 
 
 def _is_down(source: Source, read: Sequence[TableInfo], failed: TableInfo) -> bool:
@@ -33,25 +56,30 @@ def _is_down(source: Source, read: Sequence[TableInfo], failed: TableInfo) -> bo
 
 
 def harvest(
-    source: Source, infos: Sequence[TableInfo], kept: KeyValueStore, origin: str, progress: Progress
+    source: Source,
+    infos: Sequence[TableInfo],
+    kept: KeptTables,
+    progress: Progress,
+    unchanged: Sequence[TableInfo] = (),
 ) -> Harvest:
+    """`unchanged` are tables that the index holds besides `infos`."""
+
     def collect(info: TableInfo) -> tuple[Table | None, SourceError | None]:
-        key = f"{origin} {info.id}"
-        earlier = kept.load(key, Table)
+        earlier = kept.load(info.id)
         if earlier and info.modified and earlier.info.modified == info.modified:
             return replace(earlier, info=info), None
         try:
             table = source.table(info)
         except SourceError as error:
-            return earlier, error
+            # With the new date, since cached figures are keyed on it.
+            return earlier and replace(earlier, info=info), error
         table = replace(table, measures=tuple(table.measure.values()))  # A code listed twice is one measure.
         if not table.measures or not all(dimension.members for dimension in table.dimensions):
             return None, SourceError("it has no measures, or a dimension without members")
-        kept.save(key, table)
-        return table, None
+        return kept.save(table), None
 
     found = Harvest([], {})
-    read: list[TableInfo] = []
+    read = list(unchanged)
     unavailable: list[tuple[TableInfo, SourceError]] = []
     pool = ThreadPoolExecutor(PARALLEL_REQUESTS)
     try:
@@ -72,7 +100,7 @@ def harvest(
                 unavailable.clear()
     finally:
         pool.shutdown(cancel_futures=True)
-    if not found.tables:
+    if not found.tables and not unchanged:
         first = next((f"{name} was {problem}" for name, problem in found.problems.items()), "the selection is empty")
         raise SourceError(f"No table could be read: {first}")
     return found

@@ -1,11 +1,10 @@
 """An index folder: a manifest that names one finished version, switched atomically."""
 
 import os
-import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +12,7 @@ import filelock
 import msgspec
 
 from cbsqa.errors import IndexUnusableError
+from cbsqa.kg_builder.leases import Lease, remove_unless_leased
 
 FORMAT = 1
 _MANIFEST = "cbsqa-index.json"
@@ -37,9 +37,17 @@ class Manifest(msgspec.Struct, kw_only=True):
     skipped: dict[str, str]
     counts: dict[str, int] = {}
     """What the index holds besides tables, such as entities and facts."""
+    thesauri: tuple[str, ...] = ()
+    """The names of the user's files. The version holds what was in them."""
+    built_by: str = ""
+    """The release of cbsqa that wrote the version. Another may describe tables differently, so does not patch it."""
     sizes: dict[str, int] = {}
     stamps: dict[str, tuple[int, int]] = {}
     """Each file's modification time and CRC-32. Only a file with another time is read to check it."""
+
+
+class _Pointer(msgspec.Struct):
+    version: str
 
 
 def _checksum(path: Path) -> int:
@@ -48,6 +56,15 @@ def _checksum(path: Path) -> int:
         while block := file.read(1 << 20):
             found = zlib.crc32(block, found)
     return found
+
+
+def _sync_folder(path: Path) -> None:
+    with suppress(OSError):  # Not every system can.
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 class IndexFolder:
@@ -82,6 +99,22 @@ class IndexFolder:
             raise self.damaged(error) from error
         return manifest
 
+    def edition(self) -> tuple[int, int] | None:
+        """Changes with every `publish`, and is cheap enough to ask on each request."""
+        try:
+            status = (self.path / _MANIFEST).stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns
+
+    def leased(self) -> tuple[Manifest, Lease]:
+        """The current version, which no build deletes while the lease lives."""
+        while True:
+            version = self._current_version()
+            lease = Lease(self.path / (version or _VERSION_PREFIX))
+            if (manifest := self.manifest()).version == (version or manifest.version):
+                return manifest, lease
+
     @contextmanager
     def new_version(self) -> Iterator[Path]:
         """A folder to build in, under a lock. It is removed unless `publish` makes it current."""
@@ -91,32 +124,61 @@ class IndexFolder:
         except filelock.Timeout as error:
             raise IndexUnusableError(f"Another build is writing the index in {self.path}") from error
         with lock:
-            previous = self._current_version()
-            draft = Path(tempfile.mkdtemp(prefix=_VERSION_PREFIX, dir=self.path))
-            draft.chmod(0o755)
+            previous, draft = self._current_version(), None
+            self._remove_old_versions()  # What a killed build left may be what fills the disk.
             try:
+                draft = Path(tempfile.mkdtemp(prefix=_VERSION_PREFIX, dir=self.path))
+                draft.chmod(0o755)
                 yield draft
+            except OSError as error:
+                raise OSError(f"The build stopped, and the index in {self.path} is unchanged: {error}") from error
             finally:
-                # The previous version stays, since a running process may still read it.
-                for folder in self.path.glob(f"{_VERSION_PREFIX}*"):
-                    if folder.name not in (previous, self._current_version()):
-                        shutil.rmtree(folder, ignore_errors=True)
+                # The previous version stays, for readers on a system without leases.
+                self._remove_old_versions(previous)
 
     def publish(self, manifest: Manifest) -> None:
         folder = self.path / manifest.version
         written = [path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("LOG")]
-        named = {path.relative_to(folder).as_posix(): path for path in written}
-        manifest.sizes = {name: path.stat().st_size for name, path in named.items()}
-        manifest.stamps = {name: (path.stat().st_mtime_ns, _checksum(path)) for name, path in named.items()}
+        published = self._published_stamps()
+        manifest.sizes, manifest.stamps = {}, {}
+        for path in written:
+            name, status = path.relative_to(folder).as_posix(), path.stat()
+            checksum = published.get((name, status.st_ino, status.st_mtime_ns))
+            if checksum is None:
+                checksum = _checksum(path)
+                with path.open("rb+") as file:
+                    os.fsync(file.fileno())
+            manifest.sizes[name], manifest.stamps[name] = status.st_size, (status.st_mtime_ns, checksum)
+        for parent in {folder, self.path, *(path.parent for path in written)}:
+            _sync_folder(parent)
         draft = self.path / f"{_MANIFEST}.new"
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
-        for path in (*written, draft):
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())
+        with draft.open("wb") as output:
+            output.write(msgspec.json.format(msgspec.json.encode(manifest)))
+            output.flush()
+            os.fsync(output.fileno())
         draft.replace(self.path / _MANIFEST)
+        _sync_folder(self.path)
+
+    def _published_stamps(self) -> dict[tuple[str, int, int], int]:
+        """The current files' checksums by name, inode and time, so that a file shared with them is not read again."""
+        try:
+            current = msgspec.json.decode((self.path / _MANIFEST).read_bytes(), type=Manifest)
+            return {
+                (name, (self.path / current.version / name).stat().st_ino, written_at): checksum
+                for name, (written_at, checksum) in current.stamps.items()
+            }
+        except (OSError, ValueError, msgspec.DecodeError):
+            return {}
+
+    def _remove_old_versions(self, spared: str | None = None) -> None:
+        current = self._current_version()
+        if current or not self.exists():  # An unreadable manifest may name any of them.
+            for folder in self.path.glob(f"{_VERSION_PREFIX}*"):
+                if folder.name not in (current, spared):
+                    remove_unless_leased(folder)
 
     def _current_version(self) -> str | None:
         try:
-            return msgspec.json.decode((self.path / _MANIFEST).read_bytes(), type=dict).get("version")
+            return msgspec.json.decode((self.path / _MANIFEST).read_bytes(), type=_Pointer).version
         except (OSError, ValueError, msgspec.DecodeError):
             return None

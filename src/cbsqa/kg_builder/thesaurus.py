@@ -44,6 +44,10 @@ def country_concepts() -> Iterator[Concept]:
             yield Concept(tuple(Phrase(names[language][code], language) for language in LANGUAGES), ())
 
 
+def built_in_concepts() -> list[Concept]:
+    return [*everyday_concepts(), *country_concepts()]
+
+
 def read_skos(path: Path) -> list[Concept]:
     """The Dutch and English labels of a SKOS file in any RDF format, gzipped or not."""
     zipped = path.suffix.lower() == ".gz"

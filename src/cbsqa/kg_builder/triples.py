@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import msgspec
 from pyoxigraph import Literal, NamedNode, Quad
@@ -20,8 +20,9 @@ def _digest(content: object) -> str:
 class GraphWriter:
     """Writes each code list and each group once, however many tables share it."""
 
-    def __init__(self, concepts: Sequence[Concept]) -> None:
-        self._concepts = concepts
+    def __init__(self, concepts: Sequence[Concept], stored: Callable[[NamedNode], bool] = lambda _: False) -> None:
+        """`stored` says whether the graph already has a code list or a group."""
+        self._concepts, self._stored = concepts, stored
         self._written: set[NamedNode] = set()
         self._other_names: dict[str, list[Phrase]] = defaultdict(list)
         for concept in concepts:
@@ -36,9 +37,14 @@ class GraphWriter:
             for predicate, phrases in ((SKOS.prefLabel, concept.preferred), (SKOS.altLabel, concept.alternatives)):
                 yield from (Quad(node, predicate, Literal(text, language=language)) for text, language in phrases)
         for table in tables:
-            yield from self._table(table)
+            yield from self.table(table)
 
-    def _table(self, table: Table) -> Iterator[Quad]:
+    def _is_new(self, node: NamedNode) -> bool:
+        new = node not in self._written and not self._stored(node)
+        self._written.add(node)
+        return new
+
+    def table(self, table: Table) -> Iterator[Quad]:
         info, language = table.info, table.info.language
         node, structure = resource("table", info.id), resource("structure", info.id)
         yield from self._labelled(node, QB.DataSet, Member(info.id, info.title, info.description), language)
@@ -70,9 +76,8 @@ class GraphWriter:
         yield from self._labelled(node, QB.DimensionProperty, Member(dimension.code, dimension.title), language)
         yield Quad(node, CBSQA.kind, Literal(dimension.kind))
         yield Quad(node, QB.codeList, codes)
-        if codes in self._written:
+        if not self._is_new(codes):
             return
-        self._written.add(codes)
         yield Quad(codes, RDF.type, SKOS.ConceptScheme)
         level_term = CBSQA.periodType if dimension.kind == "time" else CBSQA.regionLevel
         for position, member in enumerate(dimension.members):
@@ -102,8 +107,7 @@ class GraphWriter:
             return
         group = resource("group", _digest((language, path)))
         yield Quad(node, SKOS.broader, group)
-        if group not in self._written:
-            self._written.add(group)
+        if self._is_new(group):
             yield Quad(group, RDF.type, CBSQA.Group)
             yield Quad(group, SKOS.prefLabel, Literal(path[-1], language=language))
             yield Quad(group, CBSQA.path, Literal(path_text(path)))

@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 
 import bm25s
@@ -13,14 +14,14 @@ import numpy as np
 from cbsqa.kg_builder.thesaurus import Concept, Phrase
 from cbsqa.progress import Progress
 from cbsqa.retrieval.encoder import Encoder, Floats
-from cbsqa.retrieval.labels import searchable_members, table_note, wording_of
+from cbsqa.retrieval.labels import Wording, searchable_members, table_note, wording_of
 from cbsqa.retrieval.lexicon import Lexicon
 from cbsqa.retrieval.search_index import FIELDS, NO_TERM, Array, Arrays, Names, SearchIndex
 from cbsqa.retrieval.words import content_words, stem
 from cbsqa.sources.defaults import default_member
 from cbsqa.sources.periods import GRAINS, YEAR_PATTERN, Period
 from cbsqa.sources.regions import LEVEL_SIZES, LEVELS
-from cbsqa.sources.tables import Table
+from cbsqa.sources.tables import Dimension, Table
 from cbsqa.text import LANGUAGES, Language
 
 logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG.
@@ -48,8 +49,19 @@ def _vector_index(vectors: Floats) -> faiss.Index:
     return index
 
 
+@lru_cache(maxsize=256)
+def _member_wordings(dimension: Dimension) -> list[Wording]:
+    return list(map(wording_of, searchable_members(dimension)))
+
+
+@lru_cache(maxsize=256)
+def _place_keys(dimension: Dimension) -> list[str]:
+    named = ((name, member) for name, members in dimension.by_place.items() for member in members if name)
+    return [f"{name}|{dimension.levels[member.code] or ''}" for name, member in named]
+
+
 class _TableText:
-    """The labels of one table, by field."""
+    """The labels of one table, by field, and its places."""
 
     def __init__(self, table: Table) -> None:
         self.language = table.info.language
@@ -57,6 +69,7 @@ class _TableText:
         self.fields["title"], self.fields["note"] = [table.info.title], [table_note(table.info)]
         self.embedded, self.plain = [table.info.title], [table_note(table.info)]
         self.entries: list[tuple[str, int]] = []
+        self.places = list(dict.fromkeys(chain.from_iterable(map(_place_keys, table.of_kind("region")))))
         for measure in map(wording_of, table.measures):
             self.fields["note"].append(measure.note)
             self.fields["measures"] += [measure.full, measure.context]
@@ -64,7 +77,7 @@ class _TableText:
             self.embedded.append(measure.full)
             self.plain += measure[1:]
         for slot, dimension in enumerate(table.dimensions, 1):
-            members = list(map(wording_of, searchable_members(dimension)))
+            members = _member_wordings(dimension)
             self.embedded += [dimension.title, *(member.full for member in members)]
             self.plain += chain.from_iterable(member[1:] for member in members)
             self.fields["members" if dimension.kind == "other" else "regions"] += [member.full for member in members]
@@ -127,18 +140,36 @@ def _level_shares(table: Table) -> list[float]:
     return [min(1, count / LEVEL_SIZES.get(level, 1)) ** 0.5 for level, count in counts.items()]
 
 
-def _places(tables: Sequence[Table]) -> dict[str, list[int]]:
+def table_rows(table: Table) -> dict[str, Array]:
+    """The table's row in each of the `Arrays` that depend on no label and no other table."""
+    return {
+        "period_bounds": _period_bounds(table),
+        "region_levels": np.array(_level_shares(table), np.float32),
+        "table_shapes": np.array(_shape(table)),
+    }
+
+
+def same_text(before: Table, after: Table) -> bool:
+    """Whether the search structures differ only in `table_rows`, as after a revision or with a new period."""
+    return vars(_TableText(before)) == vars(_TableText(after))
+
+
+def _places(texts: Sequence[_TableText]) -> dict[str, list[int]]:
     found: dict[str, list[int]] = defaultdict(list)
-    for row, table in enumerate(tables):
-        keys = (
-            f"{name}|{dimension.levels[member.code] or ''}"
-            for dimension in table.of_kind("region")
-            for name, members in dimension.by_place.items()
-            for member in members
-            if name
-        )
-        for key in dict.fromkeys(keys):
+    for row, text in enumerate(texts):
+        for key in text.places:
             found[key].append(row)
+    return found
+
+
+def _phrases(groups: Iterable[tuple[list[str], Language]]) -> dict[Phrase, None]:
+    """In order of first use."""
+    found: dict[Phrase, None] = {}
+    seen: dict[Language, set[str]] = defaultdict(set)
+    for labels, language in groups:
+        new = [label for label in labels if label not in seen[language]]
+        seen[language].update(new)
+        found |= dict.fromkeys(Phrase(label, language) for label in new)
     return found
 
 
@@ -147,13 +178,13 @@ def build_search_index(
 ) -> SearchIndex:
     texts = [_TableText(table) for table in progress(tables, len(tables), "Collecting labels")]
     empty = [Phrase("", language) for language in LANGUAGES]
-    embedded = dict.fromkeys(chain(empty, (Phrase(label, text.language) for text in texts for label in text.embedded)))
-    labels = list(embedded | dict.fromkeys(Phrase(label, text.language) for text in texts for label in text.plain))
+    embedded = dict.fromkeys(empty) | _phrases((text.embedded, text.language) for text in texts)
+    labels = list(embedded | _phrases((text.plain, text.language) for text in texts))
     label_ids: dict[Language, dict[str, int]] = {language: {} for language in LANGUAGES}
     for number, label in enumerate(labels):
         label_ids[label.language][label.text] = number
 
-    places = _places(tables)
+    places = _places(texts)
     levels: dict[str, list[str]] = defaultdict(list)
     for name, _, level in (key.partition("|") for key in places):
         levels[name].append(level)
@@ -179,6 +210,7 @@ def build_search_index(
     idf = (np.log((len(tables) + 20) / (frequency + 1)) / np.log(len(tables) + 20)).astype(np.float32)
 
     entries = [[label_ids[text.language][label] for label, _ in text.entries] for text in texts]
+    rows = list(map(table_rows, tables))
     arrays = Arrays(
         idf,
         np.cumsum([0, *map(len, units)]),
@@ -190,9 +222,7 @@ def build_search_index(
         *_inverted(entries, len(embedded)),
         *_ragged(list(places.values())),
         np.array([label_ids[table.info.language][table.info.title] for table in tables]),
-        np.array([_period_bounds(table) for table in tables]),
-        np.array([_level_shares(table) for table in tables], np.float32),
-        np.array([_shape(table) for table in tables]),
+        **{name: np.array([own[name] for own in rows]) for name in rows[0]},
     )
     names = Names(
         [table.info for table in tables],

@@ -26,22 +26,34 @@ CACHED_REPLIES = 50_000
 
 def _cell_cache(path: Path) -> KeyValueStore:
     try:
-        return KeyValueStore(path / "cells.sqlite", CACHED_REPLIES)
+        return KeyValueStore(path / "cells.sqlite", CACHED_REPLIES, optional=True)
     except IndexUnusableError:  # An index in a read-only folder still answers.
         return KeyValueStore(IN_MEMORY, CACHED_REPLIES)
 
 
 class OpenedIndex:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, earlier: "OpenedIndex | None" = None) -> None:
+        """From `earlier`, the same folder before an update, this takes over whatever still holds."""
         self.folder = IndexFolder(path)
-        self.manifest = manifest = self.folder.manifest()
-        with self._reading():
-            self.graph = KnowledgeGraph(path / manifest.version / "graph")
+        self.edition = self.folder.edition()
+        manifest, self._lease = self.folder.leased()
+        self.manifest = manifest
+        self._encoder: Encoder | None = None
+        self._cells: KeyValueStore | None = earlier._cells if earlier else None
+        if earlier and earlier.manifest.encoder == manifest.encoder:
+            self._encoder = earlier._encoder
+        self.graph: KnowledgeGraph
+        if earlier and earlier.manifest.version == manifest.version:
+            self.graph, self.matcher = earlier.graph, earlier.matcher
+        else:
+            with self._reading():
+                self.graph = KnowledgeGraph(path / manifest.version / "graph", earlier.graph if earlier else None)
         self.source: Source = DemoSource()
         if manifest.origin.kind == "cbs":
+            self._cells = self._cells or _cell_cache(path)
             self.source = CbsSource(
                 manifest.origin.base_url,
-                cache=_cell_cache(path),
+                cache=self._cells,
                 listed_at=manifest.listed_at,
                 deadline=seconds_setting("CBSQA_DEADLINE", DEADLINE),
                 recheck_after=seconds_setting("CBSQA_RECHECK_AFTER", RECHECK_AFTER),
@@ -63,7 +75,8 @@ class OpenedIndex:
     def matcher(self) -> Matcher:
         with self._reading():
             search = SearchIndex.load(self.folder.path / self.manifest.version / "search")
-        return Matcher(search, Encoder(self.manifest.encoder))
+        self._encoder = self._encoder or Encoder(self.manifest.encoder)
+        return Matcher(search, self._encoder)
 
     def match(self, question: str, today: date | None = None) -> Matches:
         return self.matcher.match(question, today)

@@ -1,5 +1,7 @@
 """The stored search structures: plain arrays and JSON, memory-mapped when opened."""
 
+import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import date
 from functools import cached_property
@@ -14,6 +16,7 @@ import numpy.typing as npt
 
 from cbsqa.retrieval.lexicon import Lexicon
 from cbsqa.sources.tables import TableInfo
+from cbsqa.storage import link_or_copy
 from cbsqa.text import Language
 
 Array = npt.NDArray[Any]
@@ -69,6 +72,40 @@ class Arrays:
     """[table] -> measures, ordinary dimensions, those without a default, time dimensions, region dimensions"""
 
 
+def _check_arrays(folder: Path) -> None:
+    """On a full disk, NumPy can leave the end of an array unwritten without an error."""
+    for path in folder.rglob("*.npy"):
+        try:
+            np.load(path, mmap_mode="r")
+        except (ValueError, EOFError) as error:
+            raise OSError(f"{path.name} was not written in full; the disk may be full") from error
+
+
+def stored_tables(folder: Path) -> list[TableInfo]:
+    """`Names.tables`, without loading the rest."""
+    parts = msgspec.json.decode((folder / "names.json").read_bytes(), type=dict[str, msgspec.Raw])
+    return msgspec.json.decode(parts["tables"], type=list[TableInfo])
+
+
+def copy_with_rows(source: Path, target: Path, rows: Mapping[int, tuple[TableInfo, Mapping[str, Any]]]) -> None:
+    """Replaces some tables, and their rows in the named arrays. The two folders share all other files."""
+    shutil.copytree(source, target, copy_function=link_or_copy)
+    tables, arrays = stored_tables(source), dict[str, Array]()
+    for row, (info, values) in rows.items():
+        tables[row] = info
+        for name, value in values.items():
+            if name not in arrays:
+                arrays[name] = np.load(source / f"{name}.npy")
+            arrays[name][row] = value
+    for name, array in arrays.items():
+        (target / f"{name}.npy").unlink()
+        np.save(target / f"{name}.npy", array)
+    parts = msgspec.json.decode((source / "names.json").read_bytes(), type=dict[str, msgspec.Raw])
+    (target / "names.json").unlink()
+    (target / "names.json").write_bytes(msgspec.json.encode({**parts, "tables": tables}))
+    _check_arrays(target)
+
+
 @dataclass(frozen=True, eq=False)
 class SearchIndex:
     names: Names
@@ -102,8 +139,10 @@ class SearchIndex:
         for field in fields(Arrays):
             np.save(folder / f"{field.name}.npy", getattr(self.arrays, field.name))
         self.bm25.save(folder / "bm25", show_progress=False)
-        faiss.write_index(self.label_vectors, str(folder / "labels.faiss"))
-        faiss.write_index(self.term_vectors, str(folder / "terms.faiss"))
+        # Through Python, since faiss does not report a write that fails on closing.
+        (folder / "labels.faiss").write_bytes(faiss.serialize_index(self.label_vectors))
+        (folder / "terms.faiss").write_bytes(faiss.serialize_index(self.term_vectors))
+        _check_arrays(folder)
 
     @classmethod
     def load(cls, folder: Path) -> "SearchIndex":

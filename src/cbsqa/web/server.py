@@ -48,6 +48,7 @@ def serve(engine: Engine, options: ServerOptions, announce: Callable[[str], None
     """Runs until interrupted. `announce` gets the address once questions can be answered."""
     app, proxy_settings = create_app(engine, options), _proxy_settings(options.proxy)
     engine.load()
+    del engine  # Or it would keep its version of the index in memory after an update.
     family, name = (socket.AF_INET6, f"[{options.host}]") if ":" in options.host else (socket.AF_INET, options.host)
     try:
         listener = socket.create_server((options.host, options.port), family=family)

@@ -3,9 +3,11 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import copy_context
 from datetime import date
 from typing import TypeVar
 
+import flask
 import msgspec
 from werkzeug.exceptions import Forbidden, GatewayTimeout, HTTPException, NotFound
 
@@ -19,6 +21,7 @@ from cbsqa.sources.defaults import default_member
 from cbsqa.sources.tables import Dimension, Table
 from cbsqa.web import messages
 from cbsqa.web.feedback import FeedbackFile
+from cbsqa.web.live_engine import LiveEngine
 from cbsqa.web.members import matching_members
 from cbsqa.web.options import THREADS, ServerOptions
 
@@ -35,14 +38,26 @@ class Service:
     """The docstrings of the operations are their descriptions in OpenAPI and MCP."""
 
     def __init__(self, engine: Engine, options: ServerOptions) -> None:
-        self.engine, self.options = engine, options
-        self.official = engine.index.source.official
+        self._live, self.options = LiveEngine(engine), options
         # More than the server's threads, since work that is past its deadline runs on until the source gives up.
         self.workers = ThreadPoolExecutor(4 * THREADS, "cbsqa-engine")
 
+    @property
+    def engine(self) -> Engine:
+        """One HTTP request sees one version of the index, from its answer to its page."""
+        if not flask.has_request_context():
+            return self._live.current()
+        if "engine" not in flask.g:
+            flask.g.engine = self._live.current()
+        return flask.g.engine
+
+    @property
+    def official(self) -> bool:
+        return self.engine.index.source.official
+
     def in_time(self, work: Callable[[], Outcome], seconds: float | None = None) -> Outcome:
         seconds = seconds or self.options.deadline
-        future = self.workers.submit(work)
+        future = self.workers.submit(copy_context().run, work)
         if not wait([future], seconds).done:
             future.cancel()
             raise GatewayTimeout(f"No answer within {seconds:g} s; the data source may be slow, so try again")
