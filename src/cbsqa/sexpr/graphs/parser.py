@@ -8,6 +8,7 @@ from cbsqa.sexpr.brackets import Node, read_brackets
 from cbsqa.sexpr.graphs.tree import (
     DIRECTIONS,
     FUNCTIONS,
+    NUMBER,
     PREFIXES,
     TESTS,
     Aggregate,
@@ -28,6 +29,7 @@ from cbsqa.sexpr.graphs.tree import (
     Term,
     Test,
     Type,
+    finds_nodes,
     walk,
 )
 
@@ -62,8 +64,8 @@ def _query(node: Node) -> Query:
         raise node.error("no SHOW, SORT, LIMIT or calculation in ASK")
     if node.head == "SELECT" and (not columns or columns != list(range(1, len(columns) + 1))):
         raise node.error("one SHOW for each column: (SHOW), (SHOW 2) and so on")
-    if not any(isinstance(clause, Type | Is | Hop) for clause in clauses):
-        raise node.error("a TYPE, IS, OUT or IN that says where to start")
+    if not any(map(finds_nodes, clauses)):
+        raise node.error("a TYPE, OUT, IN or IS with entities that says where to start")
     limit, offset = [*map(_whole_number, cut), None, None][:2]
     return Query(cast(Literal["SELECT", "ASK"], node.head), clauses, limit, offset or 0)
 
@@ -90,7 +92,7 @@ def _term(node: Node) -> Term:
         return text == "true"
     if re.fullmatch(r"[-+]?[0-9]{1,18}", text):
         return int(text)
-    if re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?", text) and math.isfinite(float(text)):
+    if re.fullmatch(NUMBER, text) and math.isfinite(float(text)):
         return float(text)
     if (iri := _name(node)) == text or not re.fullmatch(r'[a-zA-Z][^\s<>"]*', iri):
         raise node.error("an <IRI>, a number, true, false or a quoted text")
@@ -129,6 +131,8 @@ def _clause(node: Node, path: tuple[str, ...]) -> Clause:
         uses = [_clause(part, path) for part in node.form(head, f"({head} (SHOW)), or with SORT or a comparison", 1)]
         if len(allowed := [use for use in uses if isinstance(use, Show | Sort | Compare | Is)]) < len(uses):
             raise node.error(f"only SHOW, SORT, IS and comparisons inside {head}")
+        if head in ("SUM", "AVG") and path[-1:] not in (("OUT",), ("VIA",)):
+            raise node.error(f"{head} only on a value: directly inside OUT or VIA")
         return Aggregate(cast(Function, head), tuple(allowed))
     match head:
         case "TYPE":

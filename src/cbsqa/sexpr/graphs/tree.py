@@ -203,3 +203,12 @@ def walk(clauses: Iterable[Clause]) -> Iterator[Clause]:
     for clause in clauses:
         yield clause
         yield from walk(parts_of(clause))
+
+
+def finds_nodes(clause: Clause) -> bool:
+    """Whether a walk can start from the clause. The others only test a node that is already found."""
+    if isinstance(clause, Or):
+        return all(map(finds_nodes, clause.clauses))
+    if isinstance(clause, Is):
+        return all(isinstance(term, Entity) for term in clause.terms)
+    return isinstance(clause, Type | Hop)
