@@ -57,7 +57,7 @@ class Calibration(msgspec.Struct, frozen=True):
     """Unfitted, a reading's odds are the decoder's, times the chance that it fits."""
 
     def chances(self, features: Array) -> Array:
-        scores = features @ np.array(self.weights)
+        scores = features @ np.array(self.weights)[: features.shape[1]]
         return np.exp(scores - np.logaddexp.reduce([0, *scores]))
 
     @classmethod
@@ -65,7 +65,7 @@ class Calibration(msgspec.Struct, frozen=True):
         """Each question has its readings' features, and which readings are right."""
         from scipy.optimize import minimize
 
-        start = np.array(cls().weights)
+        start = np.array(cls().weights)[: questions[0][0].shape[1] if questions else None]
 
         def loss(weights: Array) -> tuple[float, Array]:
             total, gradient = float(((weights - start) ** 2).sum()), 2 * (weights - start)

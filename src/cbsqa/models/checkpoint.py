@@ -9,7 +9,9 @@ import safetensors.torch
 
 from cbsqa.errors import InputError
 from cbsqa.models.calibration import Calibration
+from cbsqa.models.inputs import TABLES
 from cbsqa.models.network import Network
+from cbsqa.models.protocols import Shape
 
 
 @dataclass
@@ -27,13 +29,15 @@ class Checkpoint:
         draft.replace(path)
 
     @classmethod
-    def load(cls, path: Path) -> "Checkpoint":
+    def load(cls, path: Path, shape: Shape = TABLES) -> "Checkpoint":
         try:
             with safetensors.safe_open(path, "pt") as file:
                 about = msgspec.json.decode((file.metadata() or {})["cbsqa"])
                 weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            network = Network(weights["embed.project.weight"].shape[1])
+            network = Network(weights["embed.project.weight"].shape[1], shape)
             network.load_state_dict(weights)
             return cls(network.eval(), about["encoder"], msgspec.convert(about["calibration"], Calibration))
         except (safetensors.SafetensorError, msgspec.MsgspecError, KeyError, RuntimeError) as error:
-            raise InputError(f"{path} is not a checkpoint of this version of cbsqa; train it again") from error
+            raise InputError(
+                f"{path} is not a checkpoint of this version of cbsqa for this kind of index; train it again"
+            ) from error

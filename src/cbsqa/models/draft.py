@@ -1,5 +1,6 @@
 """A partly written expression, and what it has explained of the question so far."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -60,8 +61,11 @@ class Draft:
     picks: tuple[Pick, ...] = ()
     log_probability: float = 0
 
+    def with_log_probability(self, value: float) -> "Draft":
+        return replace(self, log_probability=value)
+
     @property
-    def key(self) -> object:
+    def key(self) -> Hashable:
         """Equal for drafts that listed the same members in another order."""
         return self.slot, frozenset((id(pick.menu), pick.row, pick.side) for pick in self.picks), self.operate
 
@@ -109,3 +113,6 @@ class Step(NamedTuple):
     draft: Draft
     menu: Menu
     rows: Array
+
+    def gives_up(self, row: int) -> bool:
+        return self.menu.choices[row].kind == "no table"

@@ -37,7 +37,7 @@ class Grammar:
     ) -> None:
         """`required` has, per table, codes that must be on the menus."""
         self.candidates, self.matches, self.question = candidates, candidates.matches, candidates.matches.question
-        self.graph, self._required = graph, required or {}
+        self.text, self.graph, self._required = self.question.text, graph, required or {}
         self._menus: dict[Hashable, Menu] = {}
         choices = [*(Choice("table", info.id) for info in candidates.tables), Choice("no table")]
         titles = self.matches.index.arrays.title_labels[candidates.rows]

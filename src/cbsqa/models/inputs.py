@@ -10,10 +10,12 @@ import numpy as np
 from cbsqa.models.draft import Draft, Step
 from cbsqa.models.gaps import find_gaps, unexplained_weights
 from cbsqa.models.grammar import NAMED, Grammar
-from cbsqa.models.menu import KINDS, SLOTS, Choice, Menu
+from cbsqa.models.menu import FEATURES, HIT_CHANNELS, KINDS, SLOTS, Choice, Menu
+from cbsqa.models.protocols import Shape
 from cbsqa.retrieval.cues import CUE_NAMES
 from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.question import Role
+from cbsqa.retrieval.retriever import TABLE_CHANNELS, TABLE_FEATURES
 from cbsqa.retrieval.search_index import EMPTY_LABEL, NO_TERM, Array, SearchIndex
 from cbsqa.retrieval.words import FILLER_WORDS, stem
 
@@ -21,9 +23,15 @@ BUCKETS = 2**15
 """Terms share this many learned vectors by hash, so that any index fits one checkpoint."""
 LABEL_TERMS = 10
 _ROLES = get_args(Role)
-WORD_FEATURES = len(_ROLES) + 10
-QUESTION_FEATURES = len(CUE_NAMES) + 6
-STATE_FEATURES = 6
+TABLES = Shape(
+    word_features=len(_ROLES) + 10,
+    question_features=len(CUE_NAMES) + 6,
+    states=6,
+    kinds=len(KINDS),
+    slots=len(SLOTS),
+    evidence=(HIT_CHANNELS, len(FEATURES)),
+    table_evidence=(TABLE_CHANNELS, len(TABLE_FEATURES)),
+)
 _KIND_IDS = {kind: number for number, kind in enumerate(KINDS)}
 
 

@@ -11,14 +11,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cbsqa.models.batches import QuestionBatch, StepBatch
-from cbsqa.models.inputs import BUCKETS, QUESTION_FEATURES, STATE_FEATURES, WORD_FEATURES
-from cbsqa.models.menu import FEATURES, HIT_CHANNELS, KINDS, SLOTS
-from cbsqa.retrieval.retriever import TABLE_CHANNELS, TABLE_FEATURES
+from cbsqa.models.inputs import BUCKETS, TABLES
+from cbsqa.models.protocols import Shape
 
 MEANING = 64
 CONTEXT = 96
-PAIR = 24
-HIDDEN = 128
 DROPOUT = 0.15
 TERM_DROPOUT = 0.3
 """Learned term vectors only help on tables that training saw, so the network must often do without."""
@@ -50,11 +47,11 @@ class Embedder(nn.Module):
 
 
 class Reader(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.words = nn.GRU(MEANING + WORD_FEATURES, CONTEXT // 2, batch_first=True, bidirectional=True)
-        self.alone = nn.Linear(MEANING + WORD_FEATURES, CONTEXT)
-        self.whole = nn.Linear(CONTEXT + MEANING + QUESTION_FEATURES, CONTEXT)
+        self.words = nn.GRU(MEANING + shape.word_features, CONTEXT // 2, batch_first=True, bidirectional=True)
+        self.alone = nn.Linear(MEANING + shape.word_features, CONTEXT)
+        self.whole = nn.Linear(CONTEXT + MEANING + shape.question_features, CONTEXT)
         self.dropout = nn.Dropout(DROPOUT)
 
     def forward(self, batch: QuestionBatch, embed: Embedder) -> ReadQuestion:
@@ -72,33 +69,34 @@ class Reader(nn.Module):
 class ChoiceScorer(nn.Module):
     """Scores each choice of each step: first word by word, then as a whole."""
 
-    def __init__(self, channels: int, features: int) -> None:
+    def __init__(self, shape: Shape, channels: int, features: int) -> None:
         super().__init__()
-        self.kinds = nn.Embedding(len(KINDS), PAIR + HIDDEN + PAIR)
-        self.slots = nn.Embedding(len(SLOTS), PAIR + HIDDEN)
+        self._sizes = pair, hidden = shape.pair, shape.hidden
+        self.kinds = nn.Embedding(shape.kinds, pair + hidden + pair)
+        self.slots = nn.Embedding(shape.slots, pair + hidden)
         nn.init.normal_(self.kinds.weight, std=0.3)
         nn.init.normal_(self.slots.weight, std=0.3)
-        self.word_views = nn.Linear(CONTEXT, 3 * PAIR)
-        self.step_words = nn.Linear(3 + channels, PAIR)
-        self.pair_in = nn.Linear(channels + 1, PAIR, bias=False)
-        self.pair_out = nn.Linear(PAIR, PAIR)
-        self.attention = nn.Linear(PAIR, 1)
-        self.state = nn.Linear(CONTEXT + 5 * MEANING + STATE_FEATURES, HIDDEN)
-        self.queries = nn.Linear(HIDDEN, HIDDEN + MEANING)
-        self.row = nn.Linear(3 * PAIR + features + MEANING, HIDDEN)
+        self.word_views = nn.Linear(CONTEXT, 3 * pair)
+        self.step_words = nn.Linear(3 + channels, pair)
+        self.pair_in = nn.Linear(channels + 1, pair, bias=False)
+        self.pair_out = nn.Linear(pair, pair)
+        self.attention = nn.Linear(pair, 1)
+        self.state = nn.Linear(CONTEXT + 5 * MEANING + shape.states, hidden)
+        self.queries = nn.Linear(hidden, hidden + MEANING)
+        self.row = nn.Linear(3 * pair + features + MEANING, hidden)
         self.score = nn.Sequential(
-            nn.ReLU(), nn.Dropout(DROPOUT), nn.Linear(HIDDEN, HIDDEN // 2), nn.ReLU(), nn.Linear(HIDDEN // 2, 1)
+            nn.ReLU(), nn.Dropout(DROPOUT), nn.Linear(hidden, hidden // 2), nn.ReLU(), nn.Linear(hidden // 2, 1)
         )
         self.direct = nn.Linear(features, 1, bias=False)
         self.dropout = nn.Dropout(DROPOUT)
 
     def forward(self, read: ReadQuestion, batch: StepBatch, embed: Embedder) -> Tensor:
-        asked, steps = batch.questions, batch.row_steps
+        asked, steps, (pair, hidden) = batch.questions, batch.row_steps, self._sizes
         labels = self.dropout(embed(batch.label_vectors, batch.label_buckets))
-        slot_pair, slot_state = self.slots(batch.slots).split([PAIR, HIDDEN], -1)
-        kind_pair, kind_row, kind_gate = self.kinds(batch.kinds).split([PAIR, HIDDEN, PAIR], -1)
+        slot_pair, slot_state = self.slots(batch.slots).split([pair, hidden], -1)
+        kind_pair, kind_row, kind_gate = self.kinds(batch.kinds).split([pair, hidden, pair], -1)
         mask = read.mask[asked]
-        gates, importance, values = self.word_views(read.contexts).index_select(0, asked).split(PAIR, -1)
+        gates, importance, values = self.word_views(read.contexts).index_select(0, asked).split(pair, -1)
 
         # What the best rival on the menu has of each word tells which words separate the choices.
         rivals = batch.hits.new_zeros(len(asked), *batch.hits.shape[1:])
@@ -119,28 +117,30 @@ class ChoiceScorer(nn.Module):
         topics = torch.bmm(torch.stack([weight, open_words], 1), meanings) * mask.sum(-1).rsqrt()[:, None, None]
         context = [read.summary[asked], topics.flatten(1), labels[batch.context_labels].flatten(1), batch.states]
         state = self.dropout((self.state(torch.cat(context, -1)) + slot_state).relu())
-        from_state, query = self.queries(state).split([HIDDEN, MEANING], -1)
+        from_state, query = self.queries(state).split([hidden, MEANING], -1)
         agreement = (query + topics[:, 1]).index_select(0, steps) * labels.index_select(0, batch.labels)
 
         pooled = [weighted.sum(1), weighted.max(1).values, attended * (1 + kind_gate), batch.features, agreement]
-        hidden = self.row(torch.cat(pooled, -1)) + from_state.index_select(0, steps) + kind_row
-        return (3 * self.score(hidden) + 3 * self.direct(batch.features)).squeeze(-1) + agreement.sum(-1) / 8
+        rows = self.row(torch.cat(pooled, -1)) + from_state.index_select(0, steps) + kind_row
+        return (3 * self.score(rows) + 3 * self.direct(batch.features)).squeeze(-1) + agreement.sum(-1) / 8
 
 
 class Network(nn.Module):
-    def __init__(self, encoder_size: int) -> None:
+    def __init__(self, encoder_size: int, shape: Shape = TABLES) -> None:
         super().__init__()
         self.embed = Embedder(encoder_size)
-        self.reader = Reader()
-        self.reranker = ChoiceScorer(TABLE_CHANNELS, len(TABLE_FEATURES))
-        self.decoder = ChoiceScorer(HIT_CHANNELS, len(FEATURES))
+        self.reader = Reader(shape)
+        if shape.table_evidence:
+            self.reranker = ChoiceScorer(shape, *shape.table_evidence)
+        self.decoder = ChoiceScorer(shape, *shape.evidence)
+        self.shape = shape
 
     def read(self, batch: QuestionBatch) -> ReadQuestion:
         return self.reader(batch, self.embed)
 
     def forward(self, read: ReadQuestion, batch: StepBatch) -> Tensor:
         """Each row's log probability within its step. The steps are all table steps, or none."""
-        scorer = self.reranker if batch.hits.shape[-1] == TABLE_CHANNELS else self.decoder
+        scorer = self.decoder if batch.hits.shape[-1] == self.shape.evidence[0] else self.reranker
         scores = scorer(read, batch, self.embed)
         return scores - step_log_sum(scores, batch)[batch.row_steps]
 

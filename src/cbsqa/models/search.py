@@ -1,13 +1,10 @@
-"""Beam search over the grammar, with any policy."""
+"""Beam search over any grammar, with any policy."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 
-from cbsqa.models.draft import Draft, Step
-from cbsqa.models.grammar import Grammar
+from cbsqa.models.protocols import DraftT, Policy, StepT, Stepwise
 from cbsqa.retrieval.encoder import Floats
 
 BEAM_WIDTH = 6
@@ -15,37 +12,32 @@ MARGIN = 4.5
 """A draft this much less likely than the best, in log probability, is dropped."""
 
 
-class Policy(Protocol):
-    def __call__(self, steps: Sequence[Step]) -> list[Floats]:
-        """For each step, the log probability of each of its rows."""
-
-
 def log_softmax(scores: Floats) -> Floats:
     return scores - np.logaddexp.reduce(scores)
 
 
-def merged(drafts: Sequence[Draft]) -> list[Draft]:
+def merged(drafts: Sequence[DraftT]) -> list[DraftT]:
     """Best first; drafts that differ only in the order of a list share their probability."""
-    found: dict[object, Draft] = {}
+    found: dict[object, DraftT] = {}
     for draft in sorted(drafts, key=lambda own: -own.log_probability):
         if (first := found.setdefault(key := draft.key, draft)) is not draft:
-            found[key] = replace(
-                first, log_probability=float(np.logaddexp(first.log_probability, draft.log_probability))
-            )
+            found[key] = first.with_log_probability(float(np.logaddexp(first.log_probability, draft.log_probability)))
     return sorted(found.values(), key=lambda own: -own.log_probability)
 
 
-def beam_search(grammar: Grammar, policy: Policy, width: int = BEAM_WIDTH) -> list[Draft]:
+def beam_search(grammar: Stepwise[DraftT, StepT], policy: Policy[StepT], width: int = BEAM_WIDTH) -> list[DraftT]:
     """Complete drafts, most likely first."""
-    beam, finished = [grammar.start()], list[Draft]()
+    beam, finished = [grammar.start()], list[DraftT]()
     while beam:
         steps = [grammar.step(draft) for draft in beam]
         options = [
-            (step.draft.log_probability + score, score, step, row)
-            for step, scores in zip(steps, policy(steps), strict=True)
+            (draft.log_probability + score, score, step, row)
+            for draft, step, scores in zip(beam, steps, policy(steps), strict=True)
             for row, score in zip(step.rows.tolist(), scores.tolist(), strict=True)
-            if step.menu.choices[row].kind != "no table"
+            if not step.gives_up(row)
         ]
+        if not options:
+            break
         options.sort(key=lambda option: -option[0])
         floor = max([options[0][0], *(draft.log_probability for draft in finished)]) - MARGIN
         kept = [option for option in options[:width] if option[0] >= floor]

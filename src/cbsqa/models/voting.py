@@ -2,16 +2,15 @@
 
 import zlib
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple
 
 import numpy as np
 
-from cbsqa.models.draft import Draft, Step
-from cbsqa.models.grammar import Grammar
-from cbsqa.models.search import Policy, log_softmax
+from cbsqa.models.protocols import DraftT, Policy, StepT, Stepwise
+from cbsqa.models.search import BEAM_WIDTH, beam_search, log_softmax
 from cbsqa.retrieval.encoder import Floats
-from cbsqa.settings import Diversity
+from cbsqa.settings import Diversity, Settings
 
 OFFLINE_TRACES = 30
 ONLINE_TRACES = 45
@@ -36,8 +35,8 @@ SAMPLING: dict[Diversity, Sampling] = {
 
 
 @dataclass
-class Trace:
-    draft: Draft
+class Trace(Generic[DraftT]):
+    draft: DraftT
     confidences: list[float] = field(default_factory=list)
 
     @property
@@ -47,23 +46,22 @@ class Trace:
         return float(np.convolve(self.confidences, np.ones(width) / width, "valid").min())
 
 
-class _Sampler:
-    def __init__(self, grammar: Grammar, policy: Policy, sampling: Sampling) -> None:
+class _Sampler(Generic[DraftT, StepT]):
+    def __init__(self, grammar: Stepwise[DraftT, StepT], policy: Policy[StepT], sampling: Sampling) -> None:
         self._grammar, self._policy, self._sampling = grammar, policy, sampling
         self._start = grammar.start()
         # Seeded by the question, so that asking again gives the same answer.
-        self._random = np.random.default_rng(zlib.crc32(grammar.question.text.encode()))
-        self._scored: dict[Draft, tuple[Step, Floats]] = {}
-        self._advanced: dict[tuple[Draft, int], Draft] = {}
+        self._random = np.random.default_rng(zlib.crc32(grammar.text.encode()))
+        self._scored: dict[DraftT, tuple[StepT, Floats]] = {}
+        self._advanced: dict[tuple[DraftT, int], DraftT] = {}
 
-    def traces(self, count: int, threshold: float = -np.inf) -> list[Trace]:
+    def traces(self, count: int, threshold: float = -np.inf) -> list[Trace[DraftT]]:
         """Complete traces; one is dropped as soon as a full window falls below `threshold`."""
-        running, finished = [Trace(self._start) for _ in range(count)], list[Trace]()
+        running, finished = [Trace(self._start) for _ in range(count)], list[Trace[DraftT]]()
         while running:
-            steps = [self._grammar.step(d) for d in dict.fromkeys(t.draft for t in running) if d not in self._scored]
-            self._scored |= {
-                step.draft: (step, scores) for step, scores in zip(steps, self._policy(steps), strict=True)
-            }
+            new = [draft for draft in dict.fromkeys(trace.draft for trace in running) if draft not in self._scored]
+            steps = list(map(self._grammar.step, new))
+            self._scored |= zip(new, zip(steps, self._policy(steps), strict=True), strict=True)
             for trace in running:
                 self._extend(trace)
             running = [trace for trace in running if len(trace.confidences) < WINDOW or trace.lowest >= threshold]
@@ -71,9 +69,9 @@ class _Sampler:
             running = [trace for trace in running if trace.draft.slot != "verdict"]
         return finished
 
-    def _extend(self, trace: Trace) -> None:
+    def _extend(self, trace: Trace[DraftT]) -> None:
         step, scores = self._scored[trace.draft]
-        order = [at for at in np.argsort(-scores).tolist() if step.menu.choices[step.rows[at]].kind != "no table"]
+        order = [at for at in np.argsort(-scores).tolist() if not step.gives_up(step.rows[at])]
         order = order[: self._sampling.top_k]
         chances = np.exp(log_softmax(scores[order] / self._sampling.temperature)).astype(np.float64)
         chances = chances[: int(np.searchsorted(chances.cumsum(), self._sampling.top_p)) + 1]
@@ -85,9 +83,9 @@ class _Sampler:
         trace.draft = self._advanced[key]
 
 
-def _tally(traces: list[Trace]) -> list[tuple[Draft, float]]:
+def _tally(traces: list[Trace[DraftT]]) -> list[tuple[DraftT, float]]:
     """Each distinct expression with its share of the vote, largest first."""
-    groups: dict[object, list[Trace]] = defaultdict(list)
+    groups: dict[object, list[Trace[DraftT]]] = defaultdict(list)
     for trace in traces:
         groups[trace.draft.key].append(trace)
     total = sum(trace.lowest for trace in traces)
@@ -95,8 +93,8 @@ def _tally(traces: list[Trace]) -> list[tuple[Draft, float]]:
     return sorted(shares, key=lambda pair: -pair[1])
 
 
-def vote(grammar: Grammar, policy: Policy, online: bool, diversity: Diversity) -> list[Draft]:
-    """Drafts whose probability is their share of the vote, times the chance that any table fits."""
+def vote(grammar: Stepwise[DraftT, StepT], policy: Policy[StepT], online: bool, diversity: Diversity) -> list[DraftT]:
+    """Drafts whose probability is their share of the vote, times the chance that the index has an answer."""
     sampler = _Sampler(grammar, policy, SAMPLING[diversity])
     traces = sampler.traces(WARM_UP_TRACES if online else OFFLINE_TRACES)
     if online:
@@ -106,9 +104,14 @@ def vote(grammar: Grammar, policy: Policy, online: bool, diversity: Diversity) -
             if _tally(traces)[0][1] >= CONSENSUS:
                 break
             traces += sampler.traces(WARM_UP_TRACES, threshold)
-    any_table = np.logaddexp.reduce(policy([grammar.step(grammar.start())])[0][:-1])
+    anything = np.logaddexp.reduce(policy([grammar.step(grammar.start())])[0][:-1])
     # A unanimous sample is no certainty: it counts as if one more trace had disagreed.
     unseen = len(traces) / (len(traces) + 1)
-    return [
-        replace(draft, log_probability=float(np.log(share * unseen) + any_table)) for draft, share in _tally(traces)
-    ]
+    return [draft.with_log_probability(float(np.log(share * unseen) + anything)) for draft, share in _tally(traces)]
+
+
+def decode(grammar: Stepwise[DraftT, StepT], policy: Policy[StepT], settings: Settings) -> list[DraftT]:
+    """Complete drafts, most likely first, by the voting mode of the settings."""
+    if settings.voting == "beam":
+        return beam_search(grammar, policy)
+    return vote(grammar, policy, settings.voting == "online", settings.diversity)[:BEAM_WIDTH]

@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 
 from cbsqa.models.batches import Labels, question_batch, step_batch
-from cbsqa.models.menu import SLOTS
+from cbsqa.models.inputs import TABLES
 from cbsqa.models.network import Network, step_log_sum
+from cbsqa.models.protocols import Shape
 from cbsqa.models.training.examples import Example
 from cbsqa.progress import Progress
 
@@ -21,7 +22,6 @@ LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.05
 SMOOTHING = 0.02
 """Gold expressions hold mistakes, so a little probability goes to every choice."""
-_TABLE_SLOTS = (SLOTS.index("table"), SLOTS.index("second table"))
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,11 @@ def best_device() -> torch.device:
 def batch_loss(network: Network, examples: Sequence[Example], labels: Labels, device: torch.device) -> Tensor:
     questions = question_batch([example.question for example in examples], device)
     read, loss = network.read(questions), torch.zeros((), device=device)
+    channels = network.shape.evidence[0]
     for tables in (True, False):
-        chosen = [(n, t) for n, e in enumerate(examples) for t in e.targets if (t.step.slot in _TABLE_SLOTS) == tables]
+        chosen = [
+            (n, t) for n, e in enumerate(examples) for t in e.targets if (t.step.hits.shape[2] != channels) == tables
+        ]
         if not chosen:
             continue
         batch = step_batch(
@@ -87,11 +90,12 @@ def fit(
     schedule: Schedule,
     state_file: Path,
     progress: Progress,
+    shape: Shape = TABLES,
 ) -> Network:
     """`examples_for` draws one epoch's examples. `state_file` must be specific to the data and the schedule."""
     torch.manual_seed(schedule.seed)
     device = best_device()
-    network = Network(labels.vectors(np.zeros(1, np.int64)).shape[1]).to(device).train()
+    network = Network(labels.vectors(np.zeros(1, np.int64)).shape[1], shape).to(device).train()
     optimiser = torch.optim.AdamW(
         network.parameters(), LEARNING_RATE, (0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True
     )
