@@ -68,7 +68,7 @@ class _Current:
         return Thesauri((), [concept for concept in self.graph.concepts() if unordered(concept) not in built_in])
 
     def is_up_to_date(self, info: TableInfo) -> bool:
-        return bool(info.modified) and self.infos.get(info.id) == info and info.id not in self.manifest.skipped
+        return bool(info.modified) and self.infos.get(info.id) == info
 
 
 def _selection(listing: Listing, current: _Current) -> list[TableInfo]:
@@ -91,7 +91,7 @@ def _fetch_changed(listing: Listing, current: _Current, infos: Sequence[TableInf
     read = {table.info.id for table in found.tables}
     for info in wanted:
         if info.id in current.infos and info.id not in read:  # Only the graph has it still.
-            found.tables.append(replace(current.graph.table(info.id), info=info))
+            found.tables.append(current.graph.table(info.id))
             found.problems[info.id] = found.problems[info.id].replace("left out", "kept as it was", 1)
     return found
 
@@ -110,7 +110,8 @@ def _update_tables(current: _Current, draft: Path, progress: Progress) -> Update
         if current.infos.get(table.info.id) != table.info
         or _content(current.graph.table(table.info.id)) != _content(table)
     }
-    infos = [info for info in infos if info.id in fresh or info.id in current.infos]
+    known = current.infos | {name: table.info for name, table in fresh.items()}
+    infos = [known[info.id] for info in infos if info.id in known]
     changes = Changes(
         sorted(fresh.keys() - current.infos.keys()),
         sorted(fresh.keys() & current.infos.keys()),

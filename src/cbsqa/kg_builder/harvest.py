@@ -71,8 +71,7 @@ def harvest(
         try:
             table = source.table(info)
         except SourceError as error:
-            # With the new date, since cached figures are keyed on it.
-            return earlier and replace(earlier, info=info), error
+            return earlier, error
         table = replace(table, measures=tuple(table.measure.values()))  # A code listed twice is one measure.
         if not table.measures or not all(dimension.members for dimension in table.dimensions):
             return None, SourceError("it has no measures, or a dimension without members")

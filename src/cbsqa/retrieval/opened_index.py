@@ -51,12 +51,15 @@ class OpenedIndex:
         self.source: Source = DemoSource()
         if manifest.origin.kind == "cbs":
             self._cells = self._cells or _cell_cache(path)
+            recheck_after = seconds_setting("CBSQA_RECHECK_AFTER", RECHECK_AFTER)
+            # A table that was kept as it was has a date that is known to be old.
+            outdated = not manifest.skipped.keys().isdisjoint(self.graph.table_ids)
             self.source = CbsSource(
                 manifest.origin.base_url,
                 cache=self._cells,
-                listed_at=manifest.listed_at,
+                listed_at=manifest.listed_at - recheck_after if outdated else manifest.listed_at,
                 deadline=seconds_setting("CBSQA_DEADLINE", DEADLINE),
-                recheck_after=seconds_setting("CBSQA_RECHECK_AFTER", RECHECK_AFTER),
+                recheck_after=recheck_after,
             )
         elif manifest.origin.kind == "files":
             from cbsqa.sources.downloads import open_downloads
