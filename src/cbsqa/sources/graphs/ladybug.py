@@ -15,7 +15,7 @@ from cbsqa.sexpr.graphs.tree import NUMBER
 from cbsqa.sources.graphs.cypher_text import escaped, literal, reading_only
 from cbsqa.sources.graphs.property_files import read_graph
 from cbsqa.sources.graphs.property_graph import PropertyGraph, facts_of
-from cbsqa.sources.graphs.schema import Node, Property, Relationship, Schema, items_of, schema_of
+from cbsqa.sources.graphs.schema import NODE_KEY, Node, Property, Relationship, Schema, schema_of
 from cbsqa.sources.graphs.store import MAX_ROWS, QUERY_DEADLINE, Cell, Fact, Record, Statement
 
 with needing("cypher"):
@@ -25,8 +25,7 @@ BUFFER_POOL = 512 << 20
 
 _DATABASE, _SCHEMA = "graph.lbug", "schema.json"
 _MAX_SIZE = 1 << 36  # Reserved as address space; the default of 8 TB lets a process open only a few stores.
-_KEY = "_key"
-_INTERNAL = ("_ID", "_LABEL", "_SRC", "_DST", _KEY)
+_INTERNAL = ("_ID", "_LABEL", "_SRC", "_DST", NODE_KEY)
 _TYPES = {"text": "STRING", "integer": "INT64", "float": "DOUBLE", "flag": "BOOLEAN"}
 # Neo4j's conversions, which Ladybug lacks. Its own cast fails on other text, huge numbers, a plus sign and leading
 # zeros, and a macro with CASE makes the database unreadable.
@@ -80,11 +79,11 @@ class LadybugStore:
     def _nodes(self) -> Iterator[Node]:
         for label in self.schema.labels:
             with self._result(f"MATCH (n:{escaped(label)}) RETURN n", {}) as result:
-                yield from (Node(str(node[_KEY]), (label,), _record(node).properties) for (node,) in result)
+                yield from (Node(str(node[NODE_KEY]), (label,), _record(node).properties) for (node,) in result)
 
     def _relationships(self) -> Iterator[Relationship]:
         for name in self.schema.relationships:
-            with self._result(f"MATCH (a)-[r:{escaped(name)}]->(b) RETURN a.{_KEY}, r, b.{_KEY}", {}) as result:
+            with self._result(f"MATCH (a)-[r:{escaped(name)}]->(b) RETURN a.{NODE_KEY}, r, b.{NODE_KEY}", {}) as result:
                 yield from (Relationship(str(a), name, str(b), _record(link).properties) for a, link, b in result)
 
     @contextmanager
@@ -124,7 +123,7 @@ def _fill(connection: ladybug.Connection, graph: PropertyGraph, schema: Schema) 
         (start, start_label), (end, end_label) = place[link.start], place[link.end]
         rows[link.type, start_label, end_label].append(([start, end], link.properties))
     for label, properties in schema.labels.items():
-        columns = ", ".join([f"{_KEY} INT64 PRIMARY KEY", *_columns(properties)])
+        columns = ", ".join([f"{NODE_KEY} INT64 PRIMARY KEY", *_columns(properties)])
         connection.execute(f"CREATE NODE TABLE {escaped(label)}({columns})")
         _copy(connection, label, properties, rows[label,])
     for name, described in schema.relationships.items():
@@ -162,15 +161,8 @@ def _copy(
 
 
 def _stored(value: Any, described: Property) -> Any:
-    items = list(map(_CONVERSIONS[described.kind], items_of(value)))
+    items = described.stored(value)
     return None if not items else items if described.is_list else items[0]
-
-
-def _text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-_CONVERSIONS: dict[str, Any] = {"text": _text, "integer": int, "float": float, "flag": bool}
 
 
 def _record(fields: Mapping[str, Any]) -> Record:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -11,8 +11,17 @@ from cbsqa.sexpr.graphs.tree import NUMBER
 Dialect = Literal["ladybug", "neo4j"]
 Kind = Literal["text", "integer", "float", "flag", "other"]
 
+NODE_KEY = "_key"
+"""The embedded store's own property that numbers the nodes."""
+
 _PLACEHOLDERS = ("", "NULL", "null", "N/A")
 _KINDS: dict[type, Kind] = {str: "text", int: "integer", float: "float", bool: "flag"}
+_CONVERSIONS: dict[Kind, Callable[[Any], Any]] = {
+    "text": lambda value: str(value).lower() if isinstance(value, bool) else str(value),
+    "integer": int,
+    "float": float,
+    "flag": bool,
+}
 
 
 class Node(NamedTuple):
@@ -42,6 +51,10 @@ class Property:
     @property
     def numeric(self) -> bool:
         return self.kind in ("integer", "float") or (self.kind == "text" and self.spelled in ("all", "filled"))
+
+    def stored(self, value: Any) -> list[Any]:
+        """The items of `value` in this property's type."""
+        return list(map(_CONVERSIONS[self.kind], items_of(value)))
 
 
 @dataclass(frozen=True)
@@ -124,7 +137,7 @@ def _property(values: list[Any], holders: int, fixed: bool) -> Property:
         kind = "text"  # An embedded column has one type, so loading turns a mixture into text, or into lists.
     elif not fixed and len(lists) > 1:
         return Property("other")
-    texts = set(map(str, items))
+    texts = set(map(_CONVERSIONS["text"], items))
     words = {text for text in texts if not spells_number(text)}
     return Property(
         kind,
