@@ -1,0 +1,461 @@
+"""Turns a Cypher query into the graph expression that asks the same, to train on question and query pairs.
+
+An expression's rows are distinct, it counts distinct things, and its text tests ignore case. A query that depends on
+one of these differences still converts: run both to find out.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
+
+from cbsqa.sexpr.graphs.cypher_pattern import (
+    Condition,
+    Field,
+    Holds,
+    Link,
+    Logic,
+    Node,
+    Pattern,
+    Same,
+    Tree,
+    choice,
+    negation,
+)
+from cbsqa.sexpr.graphs.cypher_syntax import Syntax, cannot, name_of, read_cypher, text_of
+from cbsqa.sexpr.graphs.parser import parse
+from cbsqa.sexpr.graphs.tree import (
+    FUNCTIONS,
+    Aggregate,
+    Clause,
+    Compare,
+    Function,
+    Hop,
+    Is,
+    Maybe,
+    Query,
+    Scalar,
+    Show,
+    Sort,
+    Test,
+    Type,
+    walk,
+)
+
+_CONVERSIONS = ("tofloat", "tointeger", "tostring", "tolower", "toupper", "date", "datetime", "localdatetime")
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "=": "=", "<>": "<>"}
+
+
+@dataclass(frozen=True)
+class _Calculation:
+    function: Function
+    subject: Node | Link | Field | None
+    """None for `count(*)`."""
+    per: tuple[Any, ...] | None = None
+    """What it is grouped by, once that is known."""
+
+
+@dataclass(frozen=True)
+class _Collected:
+    count: _Calculation
+
+
+@dataclass(frozen=True)
+class _Prefix:
+    """The first characters of a text, such as a date's year."""
+
+    field: Field
+
+
+@dataclass
+class _Stage:
+    """All that one SELECT will hold."""
+
+    pattern: Pattern = field(default_factory=Pattern)
+    having: list[tuple[_Calculation, Clause]] = field(default_factory=list)
+    order: list[tuple[Any, bool]] = field(default_factory=list)
+    limit: int | None = None
+    offset: int = 0
+
+
+def from_cypher(text: str, lists: Collection[str] | None = None) -> Query:
+    """Raises ExpressionError, naming what an expression cannot hold.
+
+    `lists` names the properties that hold lists; by default, a relationship's properties with a plural name do.
+    """
+    try:
+        return parse(str(_Reader(lists).query(read_cypher(text))))
+    except RecursionError as error:
+        raise cannot("so deep a query") from error
+
+
+class _Reader:
+    def __init__(self, lists: Collection[str] | None) -> None:
+        self._lists = lists
+        self._stage = _Stage()
+        self._names: dict[str, Any] = {}
+
+    def query(self, syntax: Syntax) -> Query:
+        *parts, last = syntax.children
+        for part in parts:
+            if part.data == "match":
+                optional, paths, where = part.children
+                self._before_match()
+                self._match(paths, self._stage.pattern, optional=bool(optional))
+                if optional and where:
+                    raise cannot("an OPTIONAL MATCH that is tested or counted")
+                self._where(where)
+            elif part.data == "with_":
+                self._project(part.children[0])
+                self._where(part.children[1])
+            else:
+                listed = self._value(part.children[0])
+                if not isinstance(listed, Field):
+                    raise cannot("UNWIND of anything but a property")
+                self._names[name_of(part.children[1])] = listed
+        return _select(self._stage, self._project(last.children[0]))
+
+    def _before_match(self) -> None:
+        """Numbers that were computed from the whole graph become operands."""
+        stage, values = self._stage, self._names.values()
+        overall = all(isinstance(own, Query) or (isinstance(own, _Calculation) and own.per == ()) for own in values)
+        first = stage.limit == 1 and all(isinstance(own, Field | Query) for own in values)
+        if values and (overall or first):
+            self._names = {
+                n: own if isinstance(own, Query) else _select(stage, [own]) for n, own in self._names.items()
+            }
+            self._stage = _Stage()
+        elif stage.limit is not None or stage.offset:
+            raise cannot("a MATCH after a LIMIT")
+
+    def _match(self, paths: Syntax, pattern: Pattern, *, optional: bool = False) -> None:
+        for path in paths.children if paths.data == "paths" else [paths]:
+            nodes = [self._node(node, pattern) for node in path.children[::2]]
+            for edge, before, after in zip(path.children[1::2], nodes, nodes[1:], strict=False):
+                left, name, types, properties, right = edge.children
+                if not types.children:
+                    raise cannot("a relationship without a type")
+                start, end = (after, before) if left == "<-" else (before, after)
+                link = Link(
+                    start, tuple(map(name_of, types.children)), end, (left == "<-") != (right == "->"), optional
+                )
+                pattern.links.append(link)
+                self._describe(link, name, properties, pattern)
+
+    def _node(self, syntax: Syntax, pattern: Pattern) -> Node:
+        name, labels, properties = syntax.children
+        node = self._names.get(name_of(name)) if name else None
+        if node is None:
+            pattern.nodes.append(node := Node())
+        if not isinstance(node, Node):
+            raise cannot("a pattern from something that is not a node")
+        if labels.children:
+            pattern.conditions.append(Holds(node, Type(tuple(map(name_of, labels.children)))))
+        self._describe(node, name, properties, pattern)
+        return node
+
+    def _describe(self, part: Node | Link, name: Any, properties: Syntax | None, pattern: Pattern) -> None:
+        if name:
+            self._names[name_of(name)] = part
+        entries = properties.children if properties else []
+        for key, value in zip(entries[::2], entries[1::2], strict=True):
+            pattern.conditions.append(self._compared(Field(part, name_of(key)), "=", self._value(value)))
+
+    def _subquery(self, paths: Syntax, where: Syntax | None) -> Pattern:
+        outer, pattern = dict(self._names), Pattern()
+        self._match(paths, pattern)
+        if where:
+            pattern.conditions.append(self._condition(where))
+        self._names = outer
+        return pattern
+
+    def _project(self, syntax: Syntax) -> list[Any]:
+        items, order, skip, limit = syntax.children
+        values = [self._value(item.children[0]) for item in items.children]
+        per = tuple(value for value in values if not isinstance(value, _Calculation | _Collected))
+        values = [_grouped(value, per) for value in values]
+        names = {}
+        for item, value in zip(items.children, values, strict=True):
+            expression, alias = item.children
+            if alias or expression.data == "name":
+                names[name_of(alias or expression.children[0])] = value
+        self._names |= names
+        stage = self._stage
+        if order and stage.limit is None:
+            keys = [key.children for key in order.children]
+            stage.order = [(_grouped(self._value(key), per), (way or "").upper().startswith("D")) for key, way in keys]
+        elif order and (skip or limit):
+            raise cannot("two orders, each with a LIMIT")
+        if (skip and stage.limit is not None) or not all(own.isdecimal() for own in (skip, limit) if own):
+            raise cannot("this SKIP or LIMIT")
+        stage.offset += int(skip or 0)
+        if limit:
+            stage.limit = min(int(limit), int(limit) if stage.limit is None else stage.limit)
+        self._names = names
+        return values
+
+    def _where(self, syntax: Syntax | None) -> None:
+        if syntax is None:
+            return
+        if self._stage.limit is not None:
+            raise cannot("a WHERE after a LIMIT")
+        if syntax.data == "and_":
+            for part in syntax.children:
+                self._where(part)
+            return
+        condition = self._condition(syntax)
+        for part in condition.parts if isinstance(condition, Logic) and condition.operator == "AND" else [condition]:
+            subject: Any = part.subject if isinstance(part, Holds) else None
+            if isinstance(part, Holds) and part.clause and isinstance(subject, _Calculation):
+                self._stage.having.append((subject, part.clause))
+            else:
+                self._stage.pattern.conditions.append(part)
+
+    def _condition(self, syntax: Syntax) -> Condition:
+        parts = syntax.children
+        match syntax.data:
+            case "and_" | "or_" | "not_":
+                return Logic(cast(Any, syntax.data[:-1].upper()), tuple(map(self._condition, parts)))
+            case "compare":
+                values = list(map(self._value, parts[::2]))
+                tests = [
+                    self._compared(a, test, b) for a, test, b in zip(values, parts[1::2], values[1:], strict=False)
+                ]
+                return tests[0] if len(tests) == 1 else Logic("AND", tuple(tests))
+            case "in_":
+                item, among = map(self._value, parts)
+                if isinstance(among, Field) and isinstance(item, Scalar):
+                    return Holds(among, Is((item,)), about_item=True)
+                if isinstance(item, Field) and isinstance(among, list) and among:
+                    return Holds(item, choice([_clauses("=", term)[0] for term in among]))
+            case "is_null" | "is_not_null" if isinstance(value := self._value(parts[0]), Field):
+                return Logic("NOT", (Holds(value),)) if syntax.data == "is_null" else Holds(value)
+            case "any_":
+                name = name_of(parts[0])
+                self._names[name] = self._value(parts[1])
+                test = self._condition(parts[2])
+                del self._names[name]
+                return replace(test, about_item=True) if isinstance(test, Holds) else test
+            case "exists":
+                return self._subquery(*parts)
+            case "path":
+                return self._subquery(syntax, None)
+            case "call" if parts[0].lower() == "exists" and len(parts) == 2:
+                return Holds(self._value(parts[1])) if parts[1].data == "property" else self._condition(parts[1])
+            case "property":
+                return Holds(self._value(syntax), Is((True,)))
+        raise cannot("this condition")
+
+    def _compared(self, left: Any, operator: str, right: Any) -> Condition:
+        test = operator.upper().split()[0].replace("!=", "<>")
+        if isinstance(left, Scalar | Query) and test in _MIRRORED:
+            left, test, right = right, _MIRRORED[test], left
+        if isinstance(left, Node) and isinstance(right, Node) and test in ("=", "<>"):
+            return Same(left, right) if test == "=" else Logic("NOT", (Same(left, right),))
+        if isinstance(left, _Prefix) and isinstance(right, str | int) and test in ("=", "<", ">="):
+            return Holds(left.field, Compare("STARTS" if test == "=" else cast(Test, test), str(right)))
+        if not isinstance(left, Field | _Calculation) or not isinstance(right, Scalar | Query):
+            raise cannot("a comparison of two computed values")
+        tests = tuple(Holds(cast(Field, left), clause) for clause in _clauses(test, right))
+        return tests[0] if len(tests) == 1 else Logic("AND", tests)
+
+    def _value(self, syntax: Syntax) -> Any:
+        parts = syntax.children
+        match syntax.data:
+            case "number" | "negative":
+                number = float(parts[0]) if "." in parts[0] else int(parts[0])
+                return -number if syntax.data == "negative" else number
+            case "text":
+                return text_of(parts[0])
+            case "list":
+                return list(map(self._value, parts))
+            case "name" if name_of(parts[0]) in self._names:
+                return self._names[name_of(parts[0])]
+            case "name" if parts[0].lower() in ("true", "false"):
+                return parts[0].lower() == "true"
+            case "name":
+                raise cannot(f"the unknown name {name_of(parts[0])!r}")
+            case "property":
+                holder = self._value(parts[0])
+                if isinstance(holder, Node | Link):
+                    return Field(holder, name_of(parts[1]))
+                if isinstance(holder, Field) and parts[1] == "year":
+                    return _Prefix(holder)
+                raise cannot("a part of a value")
+            case "count_all":
+                return _Calculation("COUNT", None)
+            case "count_matches":
+                return self._matches(*parts)
+            case "comprehension":
+                return _Collected(self._matches(*parts[:2]))
+            case "path":
+                return _Collected(self._matches(syntax, None))
+            case "call":
+                return self._call(parts[0].lower(), list(map(self._value, parts[1:])))
+            case "arithmetic":
+                raise cannot("arithmetic")
+        raise cannot("a condition as a value")
+
+    def _matches(self, paths: Syntax, where: Syntax | None) -> _Calculation:
+        """A count for each outer node. The pattern joins the query's own, so nodes with a count of 0 drop out."""
+        inner, pattern = self._subquery(paths, where), self._stage.pattern
+        outer = {end for link in inner.links for end in (link.start, link.end)} - set(inner.nodes)
+        if not inner.nodes or not outer or self._stage.limit is not None:
+            raise cannot("this count of matches")
+        pattern.nodes += inner.nodes
+        pattern.links += inner.links
+        pattern.conditions += inner.conditions
+        return _Calculation("COUNT", inner.links[-1] if len(inner.links) == 1 else inner.nodes[-1], tuple(outer))
+
+    def _call(self, name: str, arguments: list[Any]) -> Any:
+        match name, arguments:
+            case _, [Field() | str() | int() | float() as value] if name in _CONVERSIONS:
+                numeric = name in ("tofloat", "tointeger") and isinstance(value, str)
+                return float(value) if numeric and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", str(value)) else value
+            case ("substring", [Field() as text, 0, int()]) | ("left", [Field() as text, int()]):
+                return _Prefix(text)
+            case "size", [_Collected(count)]:
+                return count
+            case "size", [Field() as listed] if self._is_list(listed):
+                return _Calculation("COUNT", listed, (listed.holder,))
+            case "sum", [_Calculation("COUNT", Field() as listed, per)] if per == (listed.holder,):
+                return _Calculation("COUNT", listed)
+            case "collect", [Node() | Link() | Field() as subject]:
+                return _Collected(self._call("count", [subject]))
+            case "count", [Field(holder) as listed] if self._is_list(listed):
+                return _Calculation("COUNT", holder)
+            case _, [Node() | Link() | Field() as subject] if name.upper() in FUNCTIONS:
+                if self._stage.limit is not None:
+                    raise cannot("a calculation after a LIMIT")
+                return _Calculation(cast(Function, name.upper()), subject)
+            case _, [_Calculation() | _Collected()] if name.upper() in FUNCTIONS:
+                raise cannot("a calculation over a calculation")
+            case "size" | "length", [Field()]:
+                raise cannot("the length of a text")
+        raise cannot(f"this use of {name}()")
+
+    def _is_list(self, value: Field) -> bool:
+        if self._lists is None:
+            return isinstance(value.holder, Link) and value.name.endswith("s")
+        return value.name in self._lists
+
+
+def _grouped(value: Any, per: tuple[Any, ...]) -> Any:
+    if isinstance(value, _Collected):
+        return _Collected(_grouped(value.count, per))
+    return replace(value, per=per) if isinstance(value, _Calculation) and value.per is None else value
+
+
+def _clauses(test: str, operand: Any) -> list[Clause]:
+    if not isinstance(operand, Scalar | Query):
+        raise cannot("a comparison of two computed values")
+    if test == "=" and isinstance(operand, Query):
+        parts = list(walk(operand.clauses))
+        extremes = [part.function for part in parts if isinstance(part, Aggregate) and part.function in ("MIN", "MAX")]
+        if extremes and not any(isinstance(part, Is | Compare) for part in parts):
+            return [Compare(">=" if extremes == ["MAX"] else "<=", operand)]
+        return [Compare(">=", operand), Compare("<=", operand)]
+    if test == "=":
+        return [Is((cast(Scalar, operand),))]
+    if test == "<>":
+        return [negation(_clauses("=", operand))]
+    if test == "=~":
+        if not (match := re.fullmatch(r"(?:\(\?i\))?(\.\*)?([\w ]+)(\.\*)?", str(operand))) or not (
+            match[1] or match[3]
+        ):
+            raise cannot("this regular expression")
+        return [Compare("CONTAINS" if match[1] and match[3] else "ENDS" if match[1] else "STARTS", match[2])]
+    return [Compare(cast(Test, test), operand)]
+
+
+def _select(stage: _Stage, columns: Sequence[Any]) -> Query:
+    uses: list[tuple[Any, Clause]] = [*stage.having, *((value, Sort(descending)) for value, descending in stage.order)]
+    uses += [(value, Show(number)) for number, value in enumerate(columns, 1)]
+    for value, use in uses:
+        if isinstance(value, _Collected):
+            raise cannot("a collected list")
+        if not isinstance(value, Node | Field | _Calculation):
+            raise cannot("a relationship or a constant as a column")
+        if isinstance(value, _Calculation) and not isinstance(use, Show | Sort | Is | Compare):
+            raise cannot("this test on a calculation")
+    if stage.offset and stage.limit is None:
+        raise cannot("a SKIP without a LIMIT")
+    tree = Tree(stage.pattern, _root(stage.pattern, columns))
+    plain = [value for value, _ in uses if not isinstance(value, _Calculation)]
+    by_value: dict[Any, list[Any]] = defaultdict(list)
+    for value, use in uses:
+        by_value[value].append(use)
+    marks = []
+    for value in dict.fromkeys([*columns, *by_value]):
+        if isinstance(value, _Calculation):
+            _check_groups(value, plain, stage.pattern)
+            counted = _counted(value, tree, stage.pattern, plain)
+            marks.append(Holds(counted, Aggregate(value.function, tuple(by_value[value]))))
+        else:
+            marks += [Holds(value, use) for use in by_value[value]]
+    relations = {name for link in stage.pattern.links for name in link.types}
+    clauses = _loosened(tree.clauses(marks), relations)
+    sorts = [use for _, use in uses if isinstance(use, Sort)]
+    return Query("SELECT", _in_order(clauses, sorts), stage.limit, stage.offset)
+
+
+def _root(pattern: Pattern, columns: Sequence[Any]) -> Node:
+    """The node of the first column, so that questions of one kind get one shape."""
+    if not pattern.nodes:
+        raise cannot("a query without a MATCH")
+    subject = next((own for own in columns if not isinstance(own, _Calculation)), None) or columns[0].subject
+    part = _holder(subject)
+    if any(link.optional for link in pattern.links) or part is None:
+        return pattern.nodes[0]
+    return part.start if isinstance(part, Link) else part
+
+
+def _holder(value: Any) -> Any:
+    return value.holder if isinstance(value, Field) else value
+
+
+def _check_groups(calculation: _Calculation, plain: Sequence[Any], pattern: Pattern) -> None:
+    """An expression groups by its plain columns, so these must stand for the query's groups."""
+    named = [own.subject for own in pattern.conditions if isinstance(own, Holds) and isinstance(own.clause, Is)]
+    fixed = {_holder(value) for value in (*plain, *named)}
+    for group in map(_holder, calculation.per or ()):
+        if not (group in fixed or (isinstance(group, Link) and {group.start, group.end} <= fixed)):
+            raise cannot("the size of one list" if isinstance(group, Link) else "a group that is not shown")
+
+
+def _counted(calculation: _Calculation, tree: Tree, pattern: Pattern, plain: Sequence[Any]) -> Node | Field:
+    """Relationships and matches are counted by the nodes that they lead to."""
+    subject, groups = calculation.subject, set(map(_holder, plain))
+    if isinstance(subject, Link):
+        far = tree.beyond(subject)
+        return far if far not in groups else subject.start if far is subject.end else subject.end
+    return subject or max(pattern.nodes, key=lambda node: (node not in groups, tree.depth(node)))
+
+
+def _loosened(clauses: Sequence[Clause], relations: Collection[str]) -> tuple[Clause, ...]:
+    """A property that is only shown, after the first column, may be missing."""
+    loose: list[Clause] = []
+    for clause in clauses:
+        match clause:
+            case Hop(_, name, (Show(column),)) if column > 1 and name not in relations:
+                loose.append(Maybe(clause))
+            case Hop():
+                loose.append(replace(clause, clauses=_loosened(clause.clauses, relations)))
+            case _:
+                loose.append(clause)
+    return tuple(loose)
+
+
+def _in_order(clauses: Sequence[Clause], sorts: Sequence[Sort]) -> tuple[Clause, ...]:
+    """Moves the clauses with sort keys so that the keys stand in the query's order."""
+    ranks = {id(sort): rank for rank, sort in enumerate(sorts)}
+
+    def held(clause: Clause) -> list[int]:
+        return [ranks[id(part)] for part in walk([clause]) if id(part) in ranks]
+
+    inner = [replace(own, clauses=_in_order(own.clauses, sorts)) if isinstance(own, Hop) else own for own in clauses]
+    keyed = sorted(filter(held, inner), key=held)
+    if (found := [rank for clause in keyed for rank in held(clause)]) != sorted(found):
+        raise cannot("sort keys that alternate between nodes")
+    return tuple(keyed.pop(0) if held(clause) else clause for clause in inner)
