@@ -65,11 +65,21 @@ class _Projection:
         self._dialect = scope.schema.dialect
         self._ladybug = self._dialect == "ladybug"
         self._matching = Matching(query, scope, show_items=is_operand)
-        marks = self._matching.marks
-        self._calculations = [(mark, place) for mark, place in marks if isinstance(mark, Aggregate)]
-        self._shown = [_as_shown(place) for mark, place in marks if isinstance(mark, Show)]
-        self._sorted = [place for mark, place in marks if isinstance(mark, Sort)]
+        self._marks = self._matching.marks
+        self._deduplicated = False
         self._column = Place()
+
+    @property
+    def _calculations(self) -> list[tuple[Aggregate, Place]]:
+        return [(mark, place) for mark, place in self._marks if isinstance(mark, Aggregate)]
+
+    @property
+    def _shown(self) -> list[Place]:
+        return [_as_shown(place) for mark, place in self._marks if isinstance(mark, Show)]
+
+    @property
+    def _sorted(self) -> list[Place]:
+        return [place for mark, place in self._marks if isinstance(mark, Sort)]
 
     def is_one_row(self) -> bool:
         return not self._shown and not self._sorted
@@ -99,10 +109,12 @@ class _Projection:
         matching = self._matching
         known = matching.determined_by(self._shown)
         keys_follow = all(_follows(place, self._shown, known) for place in self._sorted)
+        distinct = not matching.one_match_per(self._shown)
+        lines = self._match() + self._once_per_holder()
         results, grouping, having = self._results()
         columns: dict[int, Place] = {}
         keys: list[_Key] = []
-        for mark, place in matching.marks:
+        for mark, place in self._marks:
             for use in mark.clauses if isinstance(mark, Aggregate) else [mark]:
                 at = results[id(mark)] if isinstance(mark, Aggregate) else place
                 if isinstance(use, Show):
@@ -112,7 +124,6 @@ class _Projection:
         shown = [columns[number] for number in sorted(columns)]
         if self._is_operand and self._query.limit is None:
             keys = []
-        lines, distinct = self._match(), not matching.one_match_per(self._shown)
         if grouping:
             codes = [place.code for place in shown]
             hidden = any(code not in codes for code in [*grouping, *(place.code for place in self._sorted)])
@@ -145,12 +156,16 @@ class _Projection:
             tests = [self._matching.test(use, result) for use in mark.clauses if isinstance(use, Is | Compare)]
             alone = self._is_operand and self.is_one_row() and len(self._calculations) == 1
             having += tests or ([] if described.always or alone else [f"{name} IS NOT NULL"])
+        if grouping and not self.is_one_row() and all(own.code == "null" for own in (*self._shown, *self._sorted)):
+            matches = self._scope.variable("matches")  # Without a key to group by, no match would still give a row.
+            grouping[matches] = "count(*)"
+            having.append(f"{matches} > 0")
         return results, grouping, having
 
     def _calculated(self, mark: Aggregate, place: Place) -> tuple[str, Property]:
         groups, value = [*self._shown, *self._sorted], place.value
         if mark.function == "COUNT":
-            once = self._matching.one_match_per([*groups, place])
+            once = not self._deduplicated and self._matching.one_match_per([*groups, place])
             counted = self._no_number() if place.code == "null" else place.code
             return f"count({'' if once else 'DISTINCT '}{counted})", Property("integer", always=True)
         function, number = mark.function.lower(), value.number() if value else None
@@ -160,26 +175,42 @@ class _Projection:
             return extreme.code, replace(extreme.property, always=bool(groups) and certain)
         if value is None or number is None or place.holder is None:
             return f"max({self._no_number()})", Property("float")
-        if self._matching.one_match_per(groups, [place.holder]):
-            code = f"{function}({number})"
-        else:
-            code = self._once_per_holder(place.holder.variable, place.code, number, average=mark.function == "AVG")
+        code = f"{function}({number})"
         if not groups and not self._ladybug:  # Neo4j's sum of nothing is 0.
             code = f"CASE WHEN count({number}) > 0 THEN {code} END"
         whole = value.property.kind == "integer" and mark.function == "SUM"
         return code, Property("integer" if whole else "float", always=bool(groups))
 
-    def _once_per_holder(self, holder: str, value: str, number: str, *, average: bool) -> str:
-        pair, total = self._scope.variable("pair"), self._scope.variable("running")
-        written = f", written: {value}" if value != number else ""
-        pairs = (
-            f"collect(DISTINCT {{holder: {f'id({holder})' if self._ladybug else holder}, amount: {number}{written}}})"
-        )
-        if self._ladybug:
-            code = f"list_sum(list_transform({pairs}, {pair} -> {pair}.amount))"
-        else:
-            code = f"reduce({total} = 0, {pair} IN {pairs} | {total} + {pair}.amount)"
-        return f"1.0 * {code} / size({pairs})" if average else code
+    def _once_per_holder(self) -> list[str]:
+        """Where a holder can be in several matches of a group, leaves it one row for its SUM or AVG."""
+        groups, calculations = [*self._shown, *self._sorted], self._calculations
+        added = [place.holder for mark, place in calculations if mark.function in ("SUM", "AVG") and place.holder]
+        if all(self._matching.one_match_per(groups, [holder]) for holder in added):
+            return []
+        # Each calculation gets rows of its own, in which the others' values are null.
+        turn, several = self._scope.variable("turn"), len(calculations) > 1
+        items, moved = [], {}
+        for number, (mark, place) in enumerate(calculations):
+            if element := place.node or (place.value and place.holder):
+                identity = f"{'id' if self._ladybug else 'elementId'}({element.variable})"
+                codes = {self._scope.variable("holder"): identity}
+                if place.value:
+                    codes[self._scope.variable(place.name)] = place.code
+                value = place.value or Value("", Property("other"), self._dialect)
+                moved[id(mark)] = replace(place, node=None, value=replace(value, code=list(codes)[-1]))
+                if place.node and mark.function != "COUNT":
+                    moved[id(mark)] = Place()
+                for name, code in codes.items():
+                    items.append(
+                        f"CASE WHEN {turn} = {number} THEN {code} END AS {name}" if several else f"{code} AS {name}"
+                    )
+        line, renamed = self._renamed(groups, [*self._carried, *items])
+        self._deduplicated = True
+        self._marks = [
+            (mark, moved.get(id(mark)) or _moved([_as_shown(place) if isinstance(mark, Show) else place], renamed)[0])
+            for mark, place in self._marks
+        ]
+        return [f"UNWIND range(0, {len(calculations) - 1}) AS {turn}"] * several + [f"WITH DISTINCT {line}"]
 
     def _no_number(self) -> str:
         return "CAST(null AS DOUBLE)" if self._ladybug else "null"
@@ -251,7 +282,9 @@ class _Projection:
 
 
 def _as_shown(place: Place) -> Place:
-    return replace(place, value=replace(place.value, code=place.whole)) if place.whole and place.value else place
+    if place.whole and place.value:
+        return replace(place, value=replace(place.value, code=place.whole), whole=None)
+    return place
 
 
 def _follows(place: Place, shown: Sequence[Place], known: set[str]) -> bool:

@@ -35,7 +35,8 @@ class Link:
     types: tuple[str, ...]
     end: Node
     directed: bool = True
-    optional: bool = False
+    optional: tuple[Node, ...] = ()
+    """In an OPTIONAL MATCH, the nodes that this introduces."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ class Tree:
         self._hang(root)
         if any(part not in self._spots for part in (*pattern.nodes, *pattern.links)):
             raise cannot("patterns that are not connected")
+        if any(link.optional and self.beyond(link) not in link.optional for link in pattern.links):
+            raise cannot("an OPTIONAL MATCH that is tested or counted")
 
     def beyond(self, link: Link) -> Node:
         """The link's end that lies further from the root."""

@@ -20,7 +20,7 @@ match: [OPTIONAL] "MATCH"i paths [where]
 unwind: "UNWIND"i expression "AS"i NAME
 with_: "WITH"i projection [where]
 return_: "RETURN"i projection
-projection: "DISTINCT"i? items [order] [skip] [limit]
+projection: [DISTINCT] items [order] [skip] [limit]
 items: item ("," item)*
 item: expression ["AS"i NAME]
 order: "ORDER"i "BY"i key ("," key)*
@@ -52,7 +52,7 @@ map: "{" (NAME ":" expression ("," NAME ":" expression)*)? "}"
     | TEXT -> text
     | NAME -> name
     | value "." NAME -> property
-    | NAME "(" "DISTINCT"i? (expression ("," expression)*)? ")" -> call
+    | NAME "(" [DISTINCT] (expression ("," expression)*)? ")" -> call
     | NAME "(" "*" ")" -> count_all
     | _ANY "(" NAME "IN"i expression "WHERE"i expression ")" -> any_
     | _EXISTS "{" "MATCH"i? paths [where] "}" -> exists
@@ -62,6 +62,7 @@ map: "{" (NAME ":" expression ("," NAME ":" expression)*)? "}"
     | pattern
     | "(" expression ")"
 
+DISTINCT: "DISTINCT"i
 OPTIONAL: "OPTIONAL"i
 DIRECTION: /(ASC|DESC)(ENDING)?\b/i
 OPERATOR.2: /<>|!=|<=|>=|=~|=|<(?!-[\[-])|>|(CONTAINS|(STARTS|ENDS)\s+WITH)\b/i

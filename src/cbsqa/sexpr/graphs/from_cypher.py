@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
+from cbsqa.errors import ExpressionError
 from cbsqa.sexpr.graphs.cypher_pattern import (
     Condition,
     Field,
@@ -130,6 +131,7 @@ class _Reader:
             raise cannot("a MATCH after a LIMIT")
 
     def _match(self, paths: Syntax, pattern: Pattern, *, optional: bool = False) -> None:
+        known = len(pattern.nodes)
         for path in paths.children if paths.data == "paths" else [paths]:
             nodes = [self._node(node, pattern) for node in path.children[::2]]
             for edge, before, after in zip(path.children[1::2], nodes, nodes[1:], strict=False):
@@ -137,9 +139,10 @@ class _Reader:
                 if not types.children:
                     raise cannot("a relationship without a type")
                 start, end = (after, before) if left == "<-" else (before, after)
-                link = Link(
-                    start, tuple(map(name_of, types.children)), end, (left == "<-") != (right == "->"), optional
-                )
+                link = Link(start, tuple(map(name_of, types.children)), end, (left == "<-") != (right == "->"))
+                link.optional = tuple(pattern.nodes[known:]) if optional else ()
+                if optional and not link.optional:
+                    raise cannot("an OPTIONAL MATCH between known nodes")
                 pattern.links.append(link)
                 self._describe(link, name, properties, pattern)
 
@@ -171,7 +174,7 @@ class _Reader:
         return pattern
 
     def _project(self, syntax: Syntax) -> list[Any]:
-        items, order, skip, limit = syntax.children
+        _, items, order, skip, limit = syntax.children
         values = [self._value(item.children[0]) for item in items.children]
         per = tuple(value for value in values if not isinstance(value, _Calculation | _Collected))
         values = [_grouped(value, per) for value in values]
@@ -241,8 +244,8 @@ class _Reader:
                 return self._subquery(*parts)
             case "path":
                 return self._subquery(syntax, None)
-            case "call" if parts[0].lower() == "exists" and len(parts) == 2:
-                return Holds(self._value(parts[1])) if parts[1].data == "property" else self._condition(parts[1])
+            case "call" if parts[0].lower() == "exists" and len(parts) == 3:
+                return Holds(self._value(parts[2])) if parts[2].data == "property" else self._condition(parts[2])
             case "property":
                 return Holds(self._value(syntax), Is((True,)))
         raise cannot("this condition")
@@ -292,7 +295,7 @@ class _Reader:
             case "path":
                 return _Collected(self._matches(syntax, None))
             case "call":
-                return self._call(parts[0].lower(), list(map(self._value, parts[1:])))
+                return self._call(parts[0].lower(), list(map(self._value, parts[2:])), distinct=bool(parts[1]))
             case "arithmetic":
                 raise cannot("arithmetic")
         raise cannot("a condition as a value")
@@ -308,7 +311,7 @@ class _Reader:
         pattern.conditions += inner.conditions
         return _Calculation("COUNT", inner.links[-1] if len(inner.links) == 1 else inner.nodes[-1], tuple(outer))
 
-    def _call(self, name: str, arguments: list[Any]) -> Any:
+    def _call(self, name: str, arguments: list[Any], *, distinct: bool) -> Any:
         match name, arguments:
             case _, [Field() | str() | int() | float() as value] if name in _CONVERSIONS:
                 numeric = name in ("tofloat", "tointeger") and isinstance(value, str)
@@ -322,8 +325,8 @@ class _Reader:
             case "sum", [_Calculation("COUNT", Field() as listed, per)] if per == (listed.holder,):
                 return _Calculation("COUNT", listed)
             case "collect", [Node() | Link() | Field() as subject]:
-                return _Collected(self._call("count", [subject]))
-            case "count", [Field(holder) as listed] if self._is_list(listed):
+                return _Collected(self._call("count", [subject], distinct=distinct))
+            case "count", [Field(holder) as listed] if self._is_list(listed) and not distinct:
                 return _Calculation("COUNT", holder)
             case _, [Node() | Link() | Field() as subject] if name.upper() in FUNCTIONS:
                 if self._stage.limit is not None:
@@ -381,7 +384,17 @@ def _select(stage: _Stage, columns: Sequence[Any]) -> Query:
             raise cannot("this test on a calculation")
     if stage.offset and stage.limit is None:
         raise cannot("a SKIP without a LIMIT")
-    tree = Tree(stage.pattern, _root(stage.pattern, columns))
+    refusals = []
+    for root in dict.fromkeys([_root(stage.pattern, columns), *stage.pattern.nodes]):
+        try:
+            return _select_from(root, stage, columns, uses)
+        except ExpressionError as error:
+            refusals.append(error)
+    raise refusals[0]
+
+
+def _select_from(root: Node, stage: _Stage, columns: Sequence[Any], uses: Sequence[tuple[Any, Clause]]) -> Query:
+    tree = Tree(stage.pattern, root)
     plain = [value for value, _ in uses if not isinstance(value, _Calculation)]
     by_value: dict[Any, list[Any]] = defaultdict(list)
     for value, use in uses:
