@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from cbsqa.errors import ExpressionError
 from cbsqa.sexpr.graphs.tree import (
@@ -105,6 +105,9 @@ class Patterns:
     def where(self, clauses: tuple[Clause, ...]) -> list[str]:
         group = Group()
         hint = next((clause.names[0] for clause in clauses if isinstance(clause, Type)), "node")
+        finders = [clause for clause in clauses if finds_nodes(clause)]
+        if finders and all(isinstance(clause, Or) and _looks_outside(clause) for clause in finders):
+            clauses = (_loosened(finders[0]), *clauses)  # Filters alone would leave the node unbound.
         self._describe(group, *self._place(clauses, hint, None))
         return [*self.take_bounds(), *self._lines(group)]
 
@@ -244,3 +247,12 @@ def _looks_outside(clause: Clause) -> bool:
     return any(
         isinstance(own, Back) or (isinstance(own, Compare) and isinstance(own.operand, Query)) for own in walk([clause])
     )
+
+
+def _loosened(clause: Clause) -> Clause:
+    """Finds at least the same nodes, and fits in a UNION."""
+    if isinstance(clause, Or):
+        return Or(tuple(map(_loosened, clause.clauses)))
+    if isinstance(clause, Hop):
+        return replace(clause, clauses=tuple(part for part in clause.clauses if not _looks_outside(part)))
+    return clause
