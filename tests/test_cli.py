@@ -278,6 +278,12 @@ def test_a_batch_file_is_checked_before_any_answer(index, tmp_path):
     assert_one_line_error(cbsqa(*ASK, "--batch", batch, "--index", index), "line 2")
 
 
+@pytest.mark.parametrize("content", ["{}\n", "Vragen van de redactie;\nnr;Vraag\n;\n1;{}\n"])
+def test_a_batch_can_be_plain_lines_or_csv(index, content):
+    result = cbsqa(*ASK, "--batch", "-", "--index", index, input=content.format(BIKES))
+    assert (result.exit_code, json.loads(result.stdout)["value"]) == (0, 7)
+
+
 def test_graph_exports_and_queries(index, tmp_path):
     query, output = "SELECT ?id { ?t a qb:DataSet; dct:identifier ?id }", tmp_path / "out.ttl"
     assert cbsqa("graph", query, "--index", index).stdout == '?id\n"T1"\n'

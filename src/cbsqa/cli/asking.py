@@ -74,7 +74,11 @@ def _answer_all(engine: "Engine", records: list[dict[str, Any]]) -> None:
 
 @click.command()
 @click.argument("words", metavar="QUESTION", nargs=-1)
-@click.option("--batch", type=click.File("rb"), help="Answer a JSON Lines file of questions ('-' is standard input).")
+@click.option(
+    "--batch",
+    type=click.File("rb"),
+    help="Answer a file of questions: plain lines, CSV or JSON ('-' is standard input).",
+)
 @click.option("--context", metavar="EXPRESSION", help="The previous answer's expression, for a follow-up question.")
 @_output_options
 @index_option
