@@ -1,7 +1,6 @@
 """Where the labels and figures are in the two layouts of StatLine's CSV export."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from itertools import dropwhile, islice, takewhile
 from typing import NamedTuple
@@ -40,7 +39,7 @@ def is_export(file: SavedFile) -> bool:
 
 
 def read_grid(file: SavedFile) -> Grid:
-    lines = [(number, [tidy(unicodedata.normalize("NFC", field)) for field in row]) for number, row in file.rows()]
+    lines = [(number, list(map(tidy, row))) for number, row in file.rows()]
     while lines and filled_width(lines[-1][1]) <= 1:  # The source and the footnotes.
         lines.pop()
     if _is_cross_table(lines[:HEAD_ROWS]):

@@ -79,8 +79,15 @@ def _labels_by_dimension(file: SavedFile, grid: Grid) -> dict[str, list[str]]:
         for name, label in labels.items():
             if not label.strip("*| ") and name != UNIT:
                 raise InputError(f"{file}, {place}: a label of {'the topics' if name == TOPIC else name} is empty")
-            found.setdefault(name, {})[label] = None
+            if label not in found.setdefault(name, {}) and _is_broken_period(name, label):
+                raise InputError(f"{file}, {place}: {label[:40]!r} is not a period; use the file as CBS gave it")
+            found[name][label] = None
     return {name: list(own) for name, own in found.items() if name not in (TOPIC, UNIT)}
+
+
+def _is_broken_period(dimension: str, label: str) -> bool:
+    """Such as 'jan-19' or '2.019', which a spreadsheet makes of a period."""
+    return plain_name(dimension) in TIME_TITLES and any(map(str.isdigit, label)) and not periods_of("", label)
 
 
 def _slug(title: str) -> str:

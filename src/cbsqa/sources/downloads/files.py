@@ -4,8 +4,10 @@ import csv
 import io
 import json
 import re
+import unicodedata
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -59,7 +61,7 @@ class SavedFile:
 
     @classmethod
     def on_disk(cls, path: Path, shown: PurePosixPath) -> "SavedFile":
-        return cls(shown, path.stat().st_size, partial(path.open, "rb"))
+        return cls(shown, path.stat().st_size, lambda: path.open("rb"))
 
     def __str__(self) -> str:
         return tidy(str(self.path).encode(errors="replace").decode())
@@ -100,7 +102,7 @@ class SavedFile:
         try:
             with self.open() as content:
                 if self.size <= _SMALL:
-                    yield io.StringIO(decode_text(content.read(), str(self)))
+                    yield io.StringIO(unicodedata.normalize("NFC", decode_text(content.read(), str(self))))
                 else:
                     yield io.TextIOWrapper(content, "utf-8-sig")
         except UnicodeDecodeError as error:
@@ -116,9 +118,14 @@ class SavedFile:
 
 
 def _separator(lines: list[str]) -> str:
-    """A decimal comma never outnumbers the separators, and titles keep theirs inside quotes."""
-    unquoted = "".join("".join(lines).split('"')[::2])
-    return max(";\t,", key=unquoted.count)
+    """The one that gives most rows the same width. `csv.Sniffer` is misled by title rows and decimal commas."""
+    unquoted = "".join("".join(lines).split('"')[::2]).split("\n")
+
+    def regularity(separator: str) -> tuple[int, int]:
+        widths = Counter(line.count(separator) for line in unquoted if separator in line)
+        return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
+
+    return max(";\t,", key=regularity)
 
 
 def below_header(file: SavedFile, lines: Iterable[Line], required: Collection[str]) -> tuple[list[str], Iterator[Line]]:

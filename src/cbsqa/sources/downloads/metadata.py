@@ -36,7 +36,7 @@ class Resources:
 
     def rows(self, resource: str) -> list[Row]:
         if not (read := self._readers.get(plain_name(resource))):
-            raise NotFoundError(f"{self.where} lacks {resource[:60]}, which is part of the download")
+            raise NotFoundError(f"{self.where} lacks {resource[:60]!r}, which is part of the download")
         return read()
 
     def only_row(self, resource: str) -> Row:

@@ -21,7 +21,7 @@ def key_columns(table: Table) -> list[str]:
 
 def positions(table: Table) -> list[dict[str, int]]:
     """For each key column, the number under which a code is stored."""
-    lists = (table.measure, *(dimension.by_code for dimension in table.dimensions))
+    lists = [list(table.measure), *(list(dimension.by_code) for dimension in table.dimensions)]
     return [{code: position for position, code in enumerate(codes)} for codes in lists]
 
 
