@@ -192,6 +192,12 @@ def test_a_flat_export(load):
     assert cells(source)["Codering", "A Landbouw", "Ede"] == "0228"
 
 
+@pytest.mark.parametrize(("other", "level"), [("Breda", "municipality"), ("Drenthe", None)])
+def test_a_bare_region_is_a_municipality_unless_provinces_are_bare_too(load, other, level):
+    source = load({"a.csv": f"Regio's;Fietsen (aantal)\nUtrecht;1\n{other};2\n"})
+    assert source.table(source.catalogue()[0]).dimension["RegioS"].by_level == {level: ["Utrecht", other]}
+
+
 def test_selections_from_one_table_are_merged_and_each_cell_names_its_file(load):
     source = load({"a.csv": CROSS_TABLE, "b.csv": CROSS_TABLE.replace('"2022"', '"2021"')})
     table = source.table(source.catalogue()[0])

@@ -23,13 +23,14 @@ from cbsqa.sources.downloads.files import SavedFile, plain_name
 from cbsqa.sources.downloads.metadata import Resources, v3_table
 from cbsqa.sources.http import Row
 from cbsqa.sources.periods import PARTS_IN_YEAR, periods_of
-from cbsqa.sources.regions import LEVEL_SIZES, level_of
+from cbsqa.sources.regions import level_of
 from cbsqa.sources.tables import Measure
 from cbsqa.text import fold, tidy
 
 _PERIOD_TYPES = {"half-year": "HJ", "quarter": "KW", "month": "MM"}
 _TEXT_UNITS = ("code", "naam", "name", "omschrijving", "description")
 _RATE = re.compile(r"[/%=]|\bper\b")
+_PROVINCE = re.compile(r"fryslan|friesland|drenthe|overijssel|flevoland|gelderland|\w+holland|noordbrabant|limburg")
 _NO_MUNICIPALITY = re.compile(r"(?i)tota(a)?l|overig|other|gemeenten|steden|nederland|in te delen|buitenland|onbekend")
 
 
@@ -131,9 +132,8 @@ def _distinct(members: dict[str, Row]) -> list[Row]:
 
 
 def _lists_municipalities(labels: Sequence[str]) -> bool:
-    """Among Regio's, StatLine writes the level behind every name but a municipality's."""
-    levels = [level_of("", label) for label in labels]
-    return "municipality" in levels or levels.count(None) > 2 * LEVEL_SIZES["corop"]
+    """Among Regio's, StatLine writes the level behind every name but a municipality's. A bare province belies that."""
+    return not any(_PROVINCE.fullmatch(plain_name(label)) for label in labels)
 
 
 def _period_code(title: str) -> str:
