@@ -6,11 +6,24 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+FAULTS = {
+    "reset": "unreachable",
+    "429": "status 429",
+    "503": "status 503",
+    "html": "HTML instead of JSON",
+    "truncate": "unreachable|broken reply",
+    "hang": "did not answer within",
+    "ignore-filter": "ignored the filter",
+    "duplicate": "conflicting values",
+}
+"""The stand-in's faults, each with a pattern for the error that it gives when it lasts."""
+
 
 class Reply(NamedTuple):
     body: object = b""
     """Bytes, JSON data, or a function that yields pieces of a body without end."""
-    status: int = 200
+    status: int | None = 200
+    """With None, the body is all that is sent."""
     headers: tuple = ()
 
 
@@ -23,10 +36,11 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self.server.script(self.path)
         body, status, headers = reply if isinstance(reply, Reply) else Reply(reply)
         with suppress(OSError):  # The client may have given up.
-            self.send_response(status)
-            for header in headers:
-                self.send_header(*header)
-            self.end_headers()
+            if status:
+                self.send_response(status)
+                for header in headers:
+                    self.send_header(*header)
+                self.end_headers()
             for piece in body() if callable(body) else [body]:
                 self.wfile.write(piece if isinstance(piece, bytes) else json.dumps(piece).encode())
 

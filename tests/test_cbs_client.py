@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 import tenacity
 from conftest import running_standin
-from scripted_server import Reply, scripted_server, small_cbs
+from scripted_server import FAULTS, Reply, scripted_server, small_cbs
 
 from cbsqa.errors import InputError, NotFoundError, SourceError, SourceUnavailableError
 from cbsqa.sources import http
@@ -17,16 +17,6 @@ from cbsqa.sources.cbs import CbsSource
 from cbsqa.sources.http import ATTEMPTS, PARALLEL_REQUESTS, JsonClient
 from cbsqa.storage import KeyValueStore
 
-FAULTS = {
-    "reset": "unreachable",
-    "429": "status 429",
-    "503": "status 503",
-    "html": "HTML instead of JSON",
-    "truncate": "unreachable|broken reply",
-    "hang": "did not answer within",
-    "ignore-filter": "ignored the filter",
-    "duplicate": "conflicting values",
-}
 ONE_CELL = {
     "83625NED": {"RegioS": ["GM0363"], "Perioden": ["2023JJ00"]},
     "83781ENG": {"HouseholdCharacteristics": ["1020960"], "Periods": ["2020JJ00"]},
@@ -154,7 +144,7 @@ def test_the_cache_follows_a_table_through_outage_revision_and_withdrawal(shared
         assert ["Properties" in path or "TableInfos" in path for path in own.requests_seen()] == [True]
 
         own.spoil("503", times=ATTEMPTS)
-        assert fetch(checking, table, **ONE_CELL[name]) == first
+        assert fetch(checking, table, **ONE_CELL[name]) == first._replace(unconfirmed=True)
 
         own.control("_revise", table=name, add=5)
         revised = fetch(checking, table, **ONE_CELL[name])
@@ -200,6 +190,7 @@ def test_what_counts_as_a_figure(rows, expected):
     [
         ({"value": [{"Measure": "M1"}]}, "unexpected shape"),
         ({"value": [{"Measure": "M1", "Perioden": 2023, "Value": 1}]}, "unexpected shape"),
+        ({"value": [{"Measure": "M1", "Perioden": "2023JJ00", "Value": own} for own in (None, 1)]}, "conflicting"),
         ({"value": [1]}, "no list of rows"),
         ({"error": {}}, "no list of rows"),
         ([], "broken reply"),
@@ -261,7 +252,8 @@ def test_a_reply_that_never_ends_meets_the_deadline_or_the_size_limit(monkeypatc
             JsonClient(20).get(own.url)
 
 
-def test_few_requests_run_at_once():
+def test_few_requests_run_at_once(monkeypatch):
+    monkeypatch.setattr(http, "SLOT_SECONDS", 20)
     running, counts = set(), []
 
     def slow(_):

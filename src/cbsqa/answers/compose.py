@@ -5,13 +5,15 @@ from urllib.parse import quote
 
 from cbsqa.answers.answer import Answer, AnswerCell, Assumption, Justification, Number, Row, TableReference
 from cbsqa.answers.wording import figure_label, member_text, sentence
+from cbsqa.execution.mergers import mergers
 from cbsqa.execution.result import Cell, Figure, Result
 from cbsqa.execution.selection import Selection
 from cbsqa.execution.soundness import collapsed_dimensions
+from cbsqa.execution.unindexed import update_advice
 from cbsqa.sexpr.tree import RANKINGS, Operation
 from cbsqa.sources.tables import TableInfo
 from cbsqa.sources.units import is_additive, is_stock
-from cbsqa.text import Bilingual, Language
+from cbsqa.text import Bilingual, Language, listing
 
 LICENCE = "https://creativecommons.org/licenses/by/4.0/"
 DEMO_MARK = Bilingual("Demo: verzonnen cijfers, geen CBS-cijfers.", "Demo: made-up figures, not CBS figures.")
@@ -72,6 +74,14 @@ def assumption(selection: Selection, name: str, language: Language, why: Bilingu
     return Assumption(selection.table.info.id, name, member.code, text)
 
 
+def _defaults(result: Result, language: Language) -> Iterator[Assumption]:
+    outdated = Bilingual("de laatste met een cijfer in deze index", "the latest with a figure in this index")
+    for selection in result.selections:
+        for name in selection.assumed:
+            in_time = selection.table.dimension[name].kind == "time"
+            yield assumption(selection, name, language, outdated if in_time and result.unindexed else None)
+
+
 def _gap_notes(result: Result) -> Iterator[Bilingual]:
     if count := result.missing:
         yield Bilingual(
@@ -111,8 +121,25 @@ def _cautions(operation: Operation, result: Result) -> Iterator[Bilingual]:
             )
 
 
+def _age_notes(result: Result) -> Iterator[Bilingual]:
+    for table in result.unconfirmed:
+        day = result.modified[table][:10]
+        yield Bilingual(
+            f"Het CBS is onbereikbaar. Dit zijn bewaarde cijfers uit tabel {table} van {day}; ze kunnen herzien zijn.",
+            f"CBS cannot be reached. These are saved figures from table {table} of {day}; they may have been revised.",
+        )
+    if result.unindexed:
+        yield update_advice(result.unindexed)
+
+
 def _notes(result: Result) -> Iterator[Bilingual]:
+    yield from _age_notes(result)
     yield from _gap_notes(result)
+    if merged := list(dict.fromkeys(f"{member.title} ({day})" for member, day in mergers(result))):
+        yield Bilingual(
+            f"Heringedeeld binnen deze periode, dus voor en na niet hetzelfde gebied: {listing(merged, 'nl')}.",
+            f"Merged within this period, so not the same area before and after: {listing(merged, 'en')}.",
+        )
     if isinstance(result.expression, Operation):
         yield from _cautions(result.expression, result)
     for info in dict.fromkeys(selection.table.info for selection in result.selections):
@@ -154,7 +181,7 @@ def compose(result: Result, language: Language, official: bool) -> Answer:
                 table_reference(info, official, result.modified[info.id])
                 for info in dict.fromkeys(selection.table.info for selection in result.selections)
             ],
-            assumptions=[assumption(s, name, language) for s in result.selections for name in s.assumed],
+            assumptions=list(_defaults(result, language)),
             requests=result.requests,
             definition=(measures.pop().description or None) if len(measures) == 1 else None,
             credit=credit if official else DEMO_MARK.say(language),

@@ -314,6 +314,11 @@ def _marks(result: Result) -> Iterator[Bilingual]:
         yield Bilingual(f"{count} cijfers ontbreken", f"{count} figures are missing")
     if computed and (count := result.absent):
         yield Bilingual(f"{count} zonder cijfer niet meegeteld", f"{count} without a figure left out")
+    if result.unindexed:
+        yield Bilingual("het CBS heeft nieuwere gegevens dan deze index", "CBS has newer data than this index")
+    if result.unconfirmed:
+        day = min(result.modified[table][:10] for table in result.unconfirmed)
+        yield Bilingual(f"CBS onbereikbaar, bewaarde cijfers van {day}", f"CBS unreachable, saved figures of {day}")
 
 
 def sentence(result: Result, language: Language) -> str:

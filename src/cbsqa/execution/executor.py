@@ -10,9 +10,10 @@ from cbsqa.execution.refusals import NoFigureError, RefusalError
 from cbsqa.execution.result import Cell, Figure, Result
 from cbsqa.execution.selection import Selection, dimension_named, join_dimensions, select
 from cbsqa.execution.subtotals import Breakdowns, breakdowns_along, with_neighbours
+from cbsqa.execution.unindexed import missed_members, update_advice
 from cbsqa.kg_builder.graph import KnowledgeGraph
 from cbsqa.sexpr.tree import Expression, Join, Operation, values_of, with_values
-from cbsqa.sources.tables import Dimension, Fetched, Source
+from cbsqa.sources.tables import Dimension, Fetched, Member, Source
 from cbsqa.text import LANGUAGES, Bilingual, listing
 
 MAX_CELLS = 50_000
@@ -29,6 +30,7 @@ class _Side(NamedTuple):
     cells: list[Cell]
     fetched: Fetched
     shown: dict[str, Breakdowns]
+    missed: list[Member]
 
 
 class Executor:
@@ -73,6 +75,8 @@ class Executor:
             absent=sum(_member_count(side.selection) for side in sides) - sum(map(_member_count, final)),
             requests=list(dict.fromkeys(url for side in sides for url in side.fetched.requests)),
             modified={side.selection.table.info.id: side.fetched.modified for side in sides},
+            unconfirmed=tuple(dict.fromkeys(s.selection.table.info.id for s in sides if s.fetched.unconfirmed)),
+            unindexed=tuple(dict.fromkeys(member for side in sides for member in side.missed)),
         )
 
     def _side(self, asked: Selection, added: Sequence[str]) -> _Side:
@@ -81,7 +85,8 @@ class Executor:
         at_once = wide.size <= _CHECKED_CELLS
         fetched = self._fetch(asked, wide if at_once else asked)
         selection = _with_latest_settled(asked, _cells(asked, fetched)) if asked.latest else asked
-        if not (cells := _cells(selection, fetched)):
+        current = replace(selection, table=fetched.revision.table) if fetched.revision else selection
+        if not (cells := _cells(current, fetched)):
             raise self._no_figure(asked)
         shown = {}
         for axis in added:
@@ -90,7 +95,7 @@ class Executor:
                 found = self._fetch(sample, sample)
                 fetched.requests.extend(found.requests)
             shown[axis] = breakdowns_along(axis, _cells(sample, found))
-        return _Side(selection, cells, fetched, shown)
+        return _Side(current, cells, fetched, shown, list(missed_members(asked, selection, fetched.revision)))
 
     def _fetch(self, asked: Selection, wide: Selection) -> Fetched:
         """The cells of `wide`. For a latest period, those of the newest periods in which `asked` has any."""
@@ -98,12 +103,14 @@ class Executor:
             return self._source.fetch(wide.table, wide.measures, wide.members)
         time, most = asked.latest[0], max(1, MAX_CELLS // wide.size)
         candidates, requests, window = asked.members[time][: 4 * most], list[str](), min(_FIRST_WINDOW, most)
+        unconfirmed = False
         while True:
             fetched = self._source.fetch(wide.table, wide.measures, {**wide.members, time: candidates[:window]})
             requests += fetched.requests
+            unconfirmed |= fetched.unconfirmed
             candidates, window = candidates[window:], most
             if not candidates or _cells(asked, fetched):
-                return fetched._replace(requests=requests)
+                return fetched._replace(requests=requests, unconfirmed=unconfirmed)
 
     def _no_figure(self, selection: Selection) -> NoFigureError:
         table, exists = selection.table, self.periods_with_figures(selection)
@@ -123,10 +130,14 @@ class Executor:
         for time in selection.table.of_kind("time")[-1:]:
             wider = replace(selection, members={**selection.members, time.code: tuple(time.by_code)}, latest=())
             if 0 < wider.size <= MAX_CELLS:
-                cells = _cells(wider, self._source.fetch(wider.table, wider.measures, wider.members))
-                if ranges := _period_ranges(time, _present(wider, cells, time.code)):
+                fetched = self._source.fetch(wider.table, wider.measures, wider.members)
+                if ranges := _period_ranges(time, _present(wider, _cells(wider, fetched), time.code)):
                     nl, en = (listing([own.say(language) for own in ranges], language) for language in LANGUAGES)
-                    return Bilingual(f"Er zijn cijfers {nl}.", f"Figures run {en}.")
+                    added = fetched.revision and fetched.revision.added.get(time.code)
+                    advice = update_advice(added.members) if added else Bilingual("", "")
+                    return Bilingual(
+                        f"Er zijn cijfers {nl}. {advice.nl}".strip(), f"Figures run {en}. {advice.en}".strip()
+                    )
         return Bilingual("", "")
 
 

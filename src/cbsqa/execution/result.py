@@ -51,3 +51,7 @@ class Result:
     """Members chosen by rule that have no value, such as abolished municipalities."""
     requests: list[str]
     modified: dict[str, str]
+    unconfirmed: tuple[str, ...] = ()
+    """Tables whose cells come from the cache while the source is down."""
+    unindexed: tuple[Member, ...] = ()
+    """Members that a rule or default would have reached, had the source not added them after the index was built."""

@@ -27,6 +27,15 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def halved(clauses: Sequence[Clause]) -> list[list[Clause]]:
+    """Two calls that together select the same; none if no clause lists several codes."""
+    longest = max(clauses, key=lambda clause: len(clause.codes), default=Clause(""))
+    if not (middle := len(longest.codes) // 2):
+        return []
+    halves = longest.codes[:middle], longest.codes[middle:]
+    return [[own._replace(codes=half) if own is longest else own for own in clauses] for half in halves]
+
+
 def plan_filters(
     wanted: Mapping[str, Sequence[str]], listed: Mapping[str, Sequence[str]], length: Callable[[Clause], int]
 ) -> list[list[Clause]]:

@@ -1,12 +1,14 @@
 """CBS's two OData services: v4 for Dutch tables, v3 for English ones."""
 
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
-from cbsqa.errors import NotFoundError
+from cbsqa.errors import NotFoundError, SourceError, SourceUnavailableError
 from cbsqa.sources.filters import Clause, literal
 from cbsqa.sources.http import JsonClient, Row
 from cbsqa.sources.periods import periods_of
@@ -16,6 +18,31 @@ from cbsqa.text import Language, tidy
 
 _STOPPED = ("gediscontinueerd", "vervallen", "discontinued", "stopgezet")
 _NO_FIGURE = ("Impossible", "Confidential", "NotAvailable")
+
+
+_Place = tuple[str, tuple[str, ...]]
+"""A cell's measure and members."""
+
+
+class Edition(NamedTuple):
+    """What a table says about itself today."""
+
+    modified: str
+    discontinued: bool
+
+
+@contextmanager
+def expected_shape(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, OverflowError) as error:
+        raise SourceError(f"CBS sent {what} in an unexpected shape ({type(error).__name__}: {error})") from error
+
+
+def _edition(row: Row) -> Edition:
+    statuses = (tidy(row.get(field)).lower() for field in ("Status", "OutputStatus", "Frequency"))
+    modified = max(tidy(row.get("ObservationsModified")), tidy(row.get("Modified")))
+    return Edition(modified, any(status in _STOPPED for status in statuses))
 
 
 def _group_paths(groups: Sequence[Row], id_field: str, parent_field: str) -> dict[Any, tuple[str, ...]]:
@@ -57,6 +84,7 @@ def _value(raw: object) -> float | str | None:
 
 class Service(ABC):
     language: Language
+    cells_resource: str
 
     def __init__(self, root: str, client: JsonClient) -> None:
         self._root, self._client = root.rstrip("/"), client
@@ -71,7 +99,7 @@ class Service(ABC):
     def table(self, info: TableInfo) -> Table: ...
 
     @abstractmethod
-    def modified(self, table: str) -> str: ...
+    def edition(self, table: str, ends: float = math.inf) -> Edition: ...
 
     @abstractmethod
     def columns(self, measures: Sequence[str], members: Mapping[str, Sequence[str]]) -> Mapping[str, Sequence[str]]:
@@ -84,7 +112,34 @@ class Service(ABC):
     def cells_url(self, table: Table, measures: Sequence[str], clauses: Sequence[Clause]) -> str: ...
 
     @abstractmethod
-    def observations(self, table: Table, measures: Sequence[str], rows: Sequence[Row]) -> Iterator[Observation]: ...
+    def _values(self, row: Row, measures: Sequence[str]) -> Iterator[tuple[str, float | str | None]]:
+        """Each measure in a row, with its value."""
+
+    def condition_length(self, clause: Clause) -> int:
+        return len(encode({"": self.condition(clause)})) + 8
+
+    def observations(self, table: Table, measures: Sequence[str], rows: Sequence[Row]) -> list[Observation]:
+        """The cells that hold a value. Equal repeats are merged; conflicting ones cannot be trusted."""
+        cells: dict[_Place, float | str | None] = {}
+        for row in rows:
+            members = tuple(row[name].strip() for name in table.dimension)
+            for measure, value in self._values(row, measures):
+                if cells.setdefault((measure, members), value) != value:
+                    raise SourceUnavailableError(f"CBS sent conflicting values for one cell of {table.info.id}")
+        return [Observation(*place, value) for place, value in cells.items() if value is not None]
+
+    def cells(
+        self, table: Table, measures: Sequence[str], clauses: Sequence[Clause], ends: float = math.inf
+    ) -> list[Observation]:
+        def checked(rows: list[Row]) -> list[Observation]:
+            for clause in clauses:
+                if not all(map(clause.admits, {row[clause.column].strip() for row in rows})):
+                    raise SourceUnavailableError(f"CBS ignored the filter on {clause.column} of {table.info.id}")
+            return self.observations(table, measures, rows)
+
+        with expected_shape(f"the cells of {table.info.id}"):
+            # Each page is checked on arrival, so that it can be asked again; then all of them together.
+            return checked(self._client.rows(self.cells_url(table, measures, clauses), checked, ends))
 
     def _optional(self, table: str, resource: str) -> list[Row]:
         try:
@@ -95,14 +150,9 @@ class Service(ABC):
     def _filter(self, clauses: Sequence[Clause]) -> dict[str, str]:
         return {"$filter": " and ".join(map(self.condition, clauses))} if clauses else {}
 
-    def _info(self, row: Row, description: str | None, *statuses: str | None) -> TableInfo:
+    def _info(self, row: Row, description: str | None) -> TableInfo:
         code, title, _ = _node(row, "Identifier")
-        stopped = any(tidy(status).lower() in _STOPPED for status in statuses)
-        return TableInfo(code, title, self.language, self._date(row), stopped, tidy(description))
-
-    @staticmethod
-    def _date(row: Row) -> str:
-        return max(row.get("ObservationsModified") or "", row.get("Modified") or "")
+        return TableInfo(code, title, self.language, *_edition(row), tidy(description))
 
 
 def encode(options: Mapping[str, str]) -> str:
@@ -111,6 +161,7 @@ def encode(options: Mapping[str, str]) -> str:
 
 class V4(Service):
     language: Language = "nl"
+    cells_resource = "Observations"
 
     def url(self, table: str, resource: str, options: Mapping[str, str] | None = None) -> str:
         path = f"{self._root}/odata/v1/CBS/{quote(table, safe='')}/{quote(resource, safe='')}"
@@ -118,7 +169,7 @@ class V4(Service):
 
     def catalogue(self) -> list[TableInfo]:
         rows = self._client.rows(f"{self._root}/odata/v1/CBS/Datasets")
-        return [self._info(row, row.get("Description"), row.get("Status")) for row in rows if row.get("Identifier")]
+        return [self._info(row, row.get("Description")) for row in rows if row.get("Identifier")]
 
     def table(self, info: TableInfo) -> Table:
         paths = _group_paths(self._optional(info.id, "MeasureGroups"), "Id", "ParentId")
@@ -138,8 +189,8 @@ class V4(Service):
         ]
         return _dimension(row, "Identifier", row.get("Kind") or "", members)
 
-    def modified(self, table: str) -> str:
-        return self._date(self._client.get(self.url(table, "Properties")))
+    def edition(self, table: str, ends: float = math.inf) -> Edition:
+        return _edition(self._client.get(self.url(table, "Properties"), ends=ends))
 
     def columns(self, measures: Sequence[str], members: Mapping[str, Sequence[str]]) -> Mapping[str, Sequence[str]]:
         return {"Measure": measures, **members}
@@ -152,17 +203,16 @@ class V4(Service):
         return f"{clause.column} in ({','.join(map(literal, clause.codes))})"
 
     def cells_url(self, table: Table, measures: Sequence[str], clauses: Sequence[Clause]) -> str:
-        return self.url(table.info.id, "Observations", self._filter(clauses))
+        return self.url(table.info.id, self.cells_resource, self._filter(clauses))
 
-    def observations(self, table: Table, measures: Sequence[str], rows: Sequence[Row]) -> Iterator[Observation]:
-        for row in rows:
-            value = _value(row.get("StringValue") if row["Value"] is None else row["Value"])
-            if value is not None and row.get("ValueAttribute") not in _NO_FIGURE:
-                yield Observation(row["Measure"], tuple(row[name].strip() for name in table.dimension), value)
+    def _values(self, row: Row, measures: Sequence[str]) -> Iterator[tuple[str, float | str | None]]:
+        raw = row.get("StringValue") if row["Value"] is None else row["Value"]
+        yield row["Measure"], None if row.get("ValueAttribute") in _NO_FIGURE else _value(raw)
 
 
 class V3(Service):
     language: Language = "en"
+    cells_resource = "TypedDataSet"
 
     def url(self, table: str, resource: str, options: Mapping[str, str] | None = None) -> str:
         query = encode({"$format": "json", **(options or {})})
@@ -171,7 +221,7 @@ class V3(Service):
     def catalogue(self) -> list[TableInfo]:
         query = encode({"$format": "json", "$filter": "Language eq 'en'"})
         return [
-            self._info(row, row.get("ShortDescription"), row.get("OutputStatus"), row.get("Frequency"))
+            self._info(row, row.get("ShortDescription"))
             for row in self._client.rows(f"{self._root}/ODataCatalog/Tables?{query}")
             if row.get("Language") == "en" and row.get("Identifier")
         ]
@@ -195,8 +245,8 @@ class V3(Service):
                 dimensions.append(_dimension(row, "Key", row["Type"], members))
         return Table(info, measures, tuple(dimensions))
 
-    def modified(self, table: str) -> str:
-        return max(map(self._date, self._client.rows(self.url(table, "TableInfos"))), default="")
+    def edition(self, table: str, ends: float = math.inf) -> Edition:
+        return _edition(next(iter(self._client.rows(self.url(table, "TableInfos"), ends=ends)), {}))
 
     def columns(self, measures: Sequence[str], members: Mapping[str, Sequence[str]]) -> Mapping[str, Sequence[str]]:
         return members
@@ -210,11 +260,7 @@ class V3(Service):
     def cells_url(self, table: Table, measures: Sequence[str], clauses: Sequence[Clause]) -> str:
         columns = ",".join([*table.dimension, *measures])
         select = {"$select": columns} if len(columns) < 800 else {}
-        return self.url(table.info.id, "TypedDataSet", self._filter(clauses) | select)
+        return self.url(table.info.id, self.cells_resource, self._filter(clauses) | select)
 
-    def observations(self, table: Table, measures: Sequence[str], rows: Sequence[Row]) -> Iterator[Observation]:
-        for row in rows:
-            members = tuple(row[name].strip() for name in table.dimension)
-            for measure in measures:
-                if (value := _value(row[measure])) is not None:
-                    yield Observation(measure, members, value)
+    def _values(self, row: Row, measures: Sequence[str]) -> Iterator[tuple[str, float | str | None]]:
+        return ((measure, _value(row[measure])) for measure in measures)

@@ -118,10 +118,21 @@ class Observation(NamedTuple):
     value: float | str
 
 
+class Revision(NamedTuple):
+    table: Table
+    """The indexed codes, with today's titles, units and statuses."""
+    added: Mapping[str, Dimension]
+    """By dimension code, the members that the index lacks."""
+
+
 class Fetched(NamedTuple):
     observations: list[Observation]
     requests: list[str]
     modified: str
+    revision: Revision | None = None
+    """Set if the table has changed since it was indexed."""
+    unconfirmed: bool = False
+    """The cells come from the cache, and the source failed to say whether they still hold."""
 
 
 class Source(Protocol):
