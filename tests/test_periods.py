@@ -382,3 +382,13 @@ def test_the_members_that_a_period_means(source, text, expected):
 def test_a_period_that_the_table_lacks_is_never_swapped(source, text):
     (span,) = read(text).periods
     assert not any(members.whole for members in meanings(span, source, source.dimensions[0], TODAY))
+
+
+def test_a_title_whose_years_run_backwards_gives_no_period_that_does():
+    (period,) = periods_of("", "januari 2020 januari 2019")
+    assert period.start <= period.end
+
+
+@pytest.mark.parametrize("text", ["na 2020 tot 2020", "after 2015 until March 2015"])
+def test_a_range_that_ends_before_it_starts_is_ambiguous(text):
+    assert [span_text(span) for span in read(text).periods] == ["?"]

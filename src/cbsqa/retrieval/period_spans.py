@@ -71,7 +71,9 @@ def _opened(span: PeriodSpan, scanner: Scanner, original: str, follows_open_rang
         return span
     if word := led_by(_AFTER):
         if re.search(rf" (?:{_UNTIL}) ", scanner.text[span.start : span.end]):  # "Na 2015 tot 2020"
-            return replace(span, start=word.start(), first=span.first.shifted(1))
+            first = span.first.shifted(1)
+            empty = span.last is not None and span.last.end < first.start
+            return replace(span, start=word.start(), first=first, ambiguous=span.ambiguous or empty)
         return replace(span, start=word.start(), first=(span.last or span.first).shifted(1), last=None)
     if not span.is_single:
         return span

@@ -135,7 +135,7 @@ def _from_title(title: str) -> Period | None:
     months = re.findall(rf"\b({MONTH_PATTERN})\b", rest)
     if len(months) > 1:
         first, last_month = MONTHS[months[0]], MONTHS[months[-1]]
-        last_year = int(re.findall(YEAR_PATTERN, title)[-1])
+        last_year = max(map(int, re.findall(YEAR_PATTERN, title)))
         first_year = year - (last_year == year and first > last_month)
         return Period(date(first_year, first, 1), Period.part(last_year, "month", last_month).end, "other")
     if re.search(r"\d\w* ?- ?\d.*(kwart|quar)|week \d+ ?-", rest):
