@@ -4,11 +4,14 @@ import json
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import tarfile
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,6 +32,7 @@ from cbsqa.building import build_index
 from cbsqa.cli.main import cli
 from cbsqa.errors import IndexUnusableError, SourceError, SourceUnavailableError
 from cbsqa.kg_builder.index_folder import IndexFolder, Origin
+from cbsqa.kg_builder.thesaurus import country_concepts
 from cbsqa.retrieval.encoder import Encoder
 from cbsqa.retrieval.search_index import Names
 from cbsqa.sources.demo import DemoSource
@@ -106,6 +110,7 @@ def with_member(tables, name, kind, member):
 
 def test_after_each_kind_of_change_an_update_equals_a_fresh_build(tmp_path, monkeypatch):
     tables = {info.id: DemoSource().table(info) for info in DemoSource().catalogue()}
+    monkeypatch.setattr("cbsqa.building.built_in_concepts", lambda: list(country_concepts()))  # For speed.
     monkeypatch.setattr(DemoSource, "catalogue", lambda _: [table.info for table in tables.values()])
     monkeypatch.setattr(DemoSource, "table", lambda _, info: tables[info.id])
     grouped = Measure("Kano", "Kano's", path=("Vaartuigen", "Klein"))
@@ -217,6 +222,16 @@ def test_a_service_switches_keeps_its_caches_and_survives_a_damaged_version(cbs,
     assert caplog.text.count("Still serving the previous index") == 1
 
 
+def test_a_service_lets_go_of_the_version_it_left(cbs, index):
+    service = Service(Engine.open(index, model="greedy"), ServerOptions())
+    assert service.engine.ask("Hoeveel fietsen waren er in 2023?").value == 7
+    search = weakref.ref(service.engine.index.matcher.index)
+    cbs.script = revised(1)
+    update_index(index)
+    assert service.engine.ask("Hoeveel fietsen waren er in 2023?").value == 7
+    assert search() is None
+
+
 def test_a_server_under_load_takes_up_revisions_and_withdrawals(shared, tmp_path):
     with running_standin("--set", "exact") as standin:
         build_index(tmp_path, Origin("cbs", standin.url, "83625NED,81810NED"))
@@ -299,6 +314,13 @@ def test_a_write_that_fails_gives_one_line_and_leaves_the_index(cbs, index, comm
     assert dates(index) == {"2026-01-01"}
 
 
+def test_a_cell_cache_that_cannot_be_written_does_not_stop_an_answer(index):
+    engine = Engine.open(index, model="greedy")
+    with closing(sqlite3.connect(index / "cells.sqlite")) as cache:
+        cache.execute("CREATE TRIGGER refuse BEFORE INSERT ON entries BEGIN SELECT RAISE(FAIL, 'disk is full'); END")
+    assert engine.run(CELL).value == 7
+
+
 def test_an_update_and_a_build_exclude_each_other(cbs, index):
     cbs.script = revised(1)
     with IndexFolder(index).new_version() as draft:
@@ -349,3 +371,12 @@ def test_the_commands_report_changes_and_status(cbs, index, tmp_path):
         missing = run(command, folder=tmp_path / "none")
         assert missing.exit_code == 1 and "There is no index" in missing.stderr
     assert not (tmp_path / "none").exists()
+
+
+def test_an_index_of_saved_files_reads_its_folder_again(shared, tmp_path):
+    saved, index = tmp_path / "saved", tmp_path / "index"
+    shutil.copytree(shared / "cbs" / "downloads" / "82045NED-bulk", saved / "first")
+    assert CliRunner().invoke(cli, ["build", "files", str(saved), "--index", str(index)]).exit_code == 0
+    shutil.copytree(shared / "cbs" / "downloads" / "82070ENG-cbsodata", saved / "second")
+    update_index(index)
+    assert Engine.open(index).index.graph.table_ids == ["82045NED", "82070ENG"]

@@ -46,23 +46,25 @@ class Listing(NamedTuple):
     source: Source
     listed_at: float
     catalogue: list[TableInfo]
-    kept: KeptTables
 
 
-def read_listing(origin: Origin, draft: Path) -> Listing:
-    source: Source
-    if origin.kind == "files":
-        from cbsqa.sources.downloads import import_downloads
+def list_service(origin: Origin) -> Listing:
+    deadline = seconds_setting("CBSQA_DEADLINE", BUILD_DEADLINE)
+    source = DemoSource() if origin.kind == "demo" else CbsSource(origin.base_url, deadline=deadline)
+    return Listing(origin, source, time.time(), source.catalogue())
 
-        source = import_downloads([Path(name) for name in origin.paths], draft / "downloads")
-    elif origin.kind == "demo":
-        source = DemoSource()
-    else:
-        source = CbsSource(origin.base_url, deadline=seconds_setting("CBSQA_DEADLINE", BUILD_DEADLINE))
-    listed_at, catalogue = time.time(), source.catalogue()
+
+def list_files(origin: Origin, draft: Path) -> Listing:
+    from cbsqa.sources.downloads import import_downloads
+
+    source = import_downloads([Path(name) for name in origin.paths], draft / "downloads")
+    return Listing(origin, source, time.time(), source.catalogue())
+
+
+def kept_tables(origin: Origin, path: Path) -> KeptTables:
     # A saved file can change while its table's date stays.
-    store = KeyValueStore(IN_MEMORY if origin.kind == "files" else draft.parent / "metadata.sqlite")
-    return Listing(origin, source, listed_at, catalogue, KeptTables(store, f"{origin.kind} {origin.base_url}"))
+    store = KeyValueStore(IN_MEMORY if origin.kind == "files" else path / "metadata.sqlite")
+    return KeptTables(store, f"{origin.kind} {origin.base_url}")
 
 
 def write_version(
@@ -84,9 +86,9 @@ def write_version(
     )
 
 
-def build_version(draft: Path, origin: Origin, thesauri: Thesauri, encoder: str, progress: Progress) -> Manifest:
-    listing = read_listing(origin, draft)
-    found = harvest(listing.source, select_tables(listing.catalogue, origin.tables), listing.kept, progress)
+def build_version(draft: Path, listing: Listing, thesauri: Thesauri, encoder: str, progress: Progress) -> Manifest:
+    infos = select_tables(listing.catalogue, listing.origin.tables)
+    found = harvest(listing.source, infos, kept_tables(listing.origin, draft.parent), progress)
     return write_version(draft, listing, found, thesauri, encoder, progress)
 
 
@@ -100,9 +102,12 @@ def build_index(
 ) -> Manifest:
     """Whatever index `path` held keeps working until the new one is complete."""
     own = Thesauri(tuple(file.name for file in thesauri), [found for file in thesauri for found in read_skos(file)])
+    # Asked first, so that a service that cannot be reached leaves no folder behind.
+    listing = None if origin.kind == "files" else list_service(origin)
     folder = IndexFolder(path)
     with folder.new_version() as draft:
-        folder.publish(manifest := build_version(draft, origin, own, encoder, progress))
+        manifest = build_version(draft, listing or list_files(origin, draft), own, encoder, progress)
+        folder.publish(manifest)
     return manifest
 
 

@@ -10,11 +10,20 @@ from typing import NamedTuple
 
 import msgspec
 
-from cbsqa.building import THESAURI_FILE, Listing, Thesauri, build_version, read_listing, write_version
+from cbsqa.building import (
+    THESAURI_FILE,
+    Listing,
+    Thesauri,
+    build_version,
+    kept_tables,
+    list_files,
+    list_service,
+    write_version,
+)
 from cbsqa.errors import InputError, SourceError, SourceUnavailableError
 from cbsqa.kg_builder.graph import KnowledgeGraph
 from cbsqa.kg_builder.graph_patch import patch_graph
-from cbsqa.kg_builder.harvest import Harvest, harvest
+from cbsqa.kg_builder.harvest import Harvest, KeptTables, harvest
 from cbsqa.kg_builder.index_folder import IndexFolder, Manifest
 from cbsqa.kg_builder.thesaurus import Concept, built_in_concepts
 from cbsqa.progress import Progress, silent
@@ -22,7 +31,7 @@ from cbsqa.retrieval.encoder import Encoder
 from cbsqa.retrieval.indexing import build_search_index, same_text, table_rows
 from cbsqa.retrieval.search_index import copy_with_rows, stored_tables
 from cbsqa.sources.catalogue import select_tables
-from cbsqa.sources.tables import Table, TableInfo
+from cbsqa.sources.tables import Source, Table, TableInfo
 from cbsqa.storage import link_or_copy
 
 MOST_PATCHED = 200
@@ -84,10 +93,12 @@ def _selection(listing: Listing, current: _Current) -> list[TableInfo]:
     return infos
 
 
-def _fetch_changed(listing: Listing, current: _Current, infos: Sequence[TableInfo], progress: Progress) -> Harvest:
+def _fetch_changed(
+    source: Source, kept: KeptTables, current: _Current, infos: Sequence[TableInfo], progress: Progress
+) -> Harvest:
     unchanged = [info for info in infos if current.is_up_to_date(info)]
     wanted = [info for info in infos if not current.is_up_to_date(info)]
-    found = harvest(listing.source, wanted, listing.kept, progress, unchanged)
+    found = harvest(source, wanted, kept, progress, unchanged)
     read = {table.info.id for table in found.tables}
     for info in wanted:
         if info.id in current.infos and info.id not in read:  # Only the graph has it still.
@@ -101,9 +112,9 @@ def _content(table: Table) -> bytes:
 
 
 def _update_tables(current: _Current, draft: Path, progress: Progress) -> Update:
-    listing = read_listing(current.manifest.origin, draft)
+    listing, kept = list_service(current.manifest.origin), kept_tables(current.manifest.origin, draft.parent)
     infos = _selection(listing, current)
-    found = _fetch_changed(listing, current, infos, progress)
+    found = _fetch_changed(listing.source, kept, current, infos, progress)
     fresh = {
         table.info.id: table
         for table in found.tables
@@ -119,10 +130,10 @@ def _update_tables(current: _Current, draft: Path, progress: Progress) -> Update
     )
 
     def unchanged_table(info: TableInfo) -> Table:
-        kept = listing.kept.load(info.id)  # Quicker than the graph, but it may be lost, or ahead of the index.
-        return (
-            replace(kept, info=info) if kept and kept.info.modified == info.modified else current.graph.table(info.id)
-        )
+        table = kept.load(info.id)  # Quicker than the graph, but it may be lost, or ahead of the index.
+        if table and table.info.modified == info.modified:
+            return replace(table, info=info)
+        return current.graph.table(info.id)
 
     def all_tables() -> list[Table]:
         return [fresh.get(info.id) or unchanged_table(info) for info in infos]
@@ -138,7 +149,8 @@ def _update_tables(current: _Current, draft: Path, progress: Progress) -> Update
         manifest.version, concepts = draft.name, current.thesauri.with_built_in()
         link_or_copy(current.path / THESAURI_FILE, draft / THESAURI_FILE)
         patch_graph(current.path / "graph", draft / "graph", list(fresh.values()), changes.dropped, concepts)
-        if changes.added or changes.dropped or not all(same_text(current.graph.table(id), fresh[id]) for id in fresh):
+        reworded = any(not same_text(current.graph.table(name), fresh[name]) for name in changes.changed)
+        if changes.added or changes.dropped or reworded:
             # Word counts decide how every other label is split and weighed, so all of them are indexed again.
             build_search_index(all_tables(), concepts, Encoder(encoder, progress), progress).save(draft / "search")
         else:
@@ -160,7 +172,7 @@ def update_index(path: Path, progress: Progress = silent) -> Update:
         current = _Current(folder)  # Read again, now that no other build can replace it.
         origin, encoder = current.manifest.origin, current.manifest.encoder
         if origin.kind == "files":
-            update = Update(build_version(draft, origin, current.thesauri, encoder, progress), None)
+            update = Update(build_version(draft, list_files(origin, draft), current.thesauri, encoder, progress), None)
         else:
             update = _update_tables(current, draft, progress)
         folder.publish(update.manifest)

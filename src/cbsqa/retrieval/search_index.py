@@ -140,8 +140,8 @@ class SearchIndex:
             np.save(folder / f"{field.name}.npy", getattr(self.arrays, field.name))
         self.bm25.save(folder / "bm25", show_progress=False)
         # Through Python, since faiss does not report a write that fails on closing.
-        (folder / "labels.faiss").write_bytes(faiss.serialize_index(self.label_vectors))
-        (folder / "terms.faiss").write_bytes(faiss.serialize_index(self.term_vectors))
+        (folder / "labels.faiss").write_bytes(faiss.serialize_index(self.label_vectors).data)
+        (folder / "terms.faiss").write_bytes(faiss.serialize_index(self.term_vectors).data)
         _check_arrays(folder)
 
     @classmethod

@@ -6,6 +6,8 @@ import threading
 import time
 
 from cbsqa.engine import Engine
+from cbsqa.models.inputs import label_bank
+from cbsqa.models.label_menus import node_list
 from cbsqa.retrieval.opened_index import OpenedIndex
 
 RETRY_SECONDS = 30.0
@@ -40,6 +42,10 @@ class LiveEngine:
             new = Engine(OpenedIndex(old.index.folder.path, old.index), old.settings)
             if new.index.manifest.encoder == old.index.manifest.encoder:
                 new.decoder = old.decoder
+            if new.index.manifest.version != old.index.manifest.version:
+                # Keyed on the old search structures, which they would keep in memory.
+                node_list.cache_clear()
+                label_bank.cache_clear()
             new.load()
         except Exception as error:  # Whatever is wrong with the new version, the old one still answers.
             _log.warning("Still serving the previous index: %s", error)
