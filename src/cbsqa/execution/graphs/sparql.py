@@ -1,10 +1,15 @@
 """Compiles a graph expression to SPARQL 1.1."""
 
+import re
 from dataclasses import dataclass
 
-from cbsqa.execution.graphs.sparql_patterns import Names, Patterns, Place, block, spells_number
+from cbsqa.execution.graphs.sparql_patterns import Names, Patterns, Place, block, is_number
 from cbsqa.sexpr.graphs.tree import PREFIXES, Aggregate, Maybe, Query, Show, Sort, walk
 from cbsqa.sources.graphs.store import Statement
+
+# These cut nothing. They keep Virtuoso from moving a filter into a subquery's calculation, where it breaks down.
+_ONE_ROW = "\nLIMIT 1"
+_ALL_ROWS = f"\nLIMIT {2**31 - 1}"
 
 
 def compile_sparql(query: Query) -> Statement:
@@ -13,6 +18,10 @@ def compile_sparql(query: Query) -> Statement:
     compiler = _Compiler(query, names)
     text = compiler.ask() if query.form == "ASK" else compiler.select()
     return Statement("\n".join([*names.prologue(), text]))
+
+
+def _select(columns: list[str], lines: list[str]) -> str:
+    return block(f"SELECT {' '.join(columns)} WHERE", lines)
 
 
 @dataclass(frozen=True)
@@ -55,8 +64,10 @@ class _Compiler:
     def _calculate(self, place: Place, aggregate: Aggregate) -> None:
         variable, term = self._names.variable(aggregate.function.lower()), place.term
         self._calculations.append(_Calculation(place, aggregate, variable))
+        if aggregate.function not in ("MIN", "MAX"):
+            self._patterns.numbers.add(variable)
         if aggregate.function in ("SUM", "AVG"):
-            self._where.append(f"FILTER(isNumeric({term}) || {spells_number(term)})")
+            self._where.append(f"FILTER({is_number(term)})")
         elif aggregate.function != "COUNT":
             self._where.append(f"FILTER(isLiteral({term}))")
         for use in aggregate.clauses:
@@ -70,9 +81,9 @@ class _Compiler:
 
     def greatest(self, bound: str) -> str:
         column = self._columns[1]
+        measures, result = self._formula("MAX", column, bound)
         lines = [block("", [self.select()]), f"FILTER(isLiteral({column}))"]
-        formula = self._formula("MAX", column, lines)
-        return block(f"SELECT ({formula} AS {bound}) WHERE", lines)
+        return _select([result], [block("", [_select(measures, lines) + _ONE_ROW])])
 
     def select(self) -> str:
         columns = [variable for _, variable in sorted(self._columns.items())]
@@ -83,6 +94,10 @@ class _Compiler:
                 return parts[0] + self._cut()
             lines = [*self._patterns.take_bounds(), *self._joined(parts), *self._tests]
         order = self._order(lines, columns)
+        if any(variable not in columns for variable, _ in self._sorts):
+            # Virtuoso drops repeated rows before it sorts, so they have to reach it in order.
+            needed = " ".join(dict.fromkeys(re.findall(r"\?\w+", order)))
+            lines = [block("", [block(f"SELECT {needed} WHERE", lines) + order])]
         head = [
             f"({variable} AS {self._names.variable(variable)})" if variable in columns[:index] else variable
             for index, variable in enumerate(columns)
@@ -95,29 +110,36 @@ class _Compiler:
 
     def _order(self, lines: list[str], columns: list[str]) -> str:
         """Adds the keys to `lines`. The columns break ties, so that a cut always keeps the same rows."""
-        numbers = [own.variable for own in self._calculations if own.aggregate.function not in ("MIN", "MAX")]
         keys = []
         for variable, sort in self._sorts:
             key = variable
-            if variable not in numbers:
+            if variable not in self._patterns.numbers:
                 key = self._bind_value(variable, lines)
                 keys.append(f"DESC(isNumeric({key}))")
             keys.append(f"DESC({key})" if sort.descending else key)
         return f"\nORDER BY {' '.join(dict.fromkeys([*keys, *columns]))}" if keys else ""
 
     def _bind_value(self, term: str, lines: list[str]) -> str:
+        """A variable for the number that the term is or spells, else its text."""
         variable = self._names.variable("value")
-        lines.append(f"BIND({self._patterns.value(term)} AS {variable})")
+        lines.append(f"BIND(IF({is_number(term)}, {self._patterns.cast(term)}, STR({term})) AS {variable})")
         return variable
 
-    def _formula(self, function: str, term: str, lines: list[str]) -> str:
+    def _formula(self, function: str, term: str, variable: str) -> tuple[list[str], str]:
+        """What to measure in a group, and the column that follows from that."""
         if function == "COUNT":
-            return f"COUNT(DISTINCT {term})"
-        value = self._bind_value(term, lines)
+            return [f"(COUNT(DISTINCT {term}) AS {variable})"], variable
+        cast = self._patterns.cast(term)
         if function in ("SUM", "AVG"):
-            return f"{function}({value})"
-        numbers = f"{function}(IF(isNumeric({value}), {value}, {'-' if function == 'MAX' else ''}1e308))"
-        return f"IF(MAX(IF(isNumeric({value}), 1, 0)) = 1, {numbers}, {function}({value}))"
+            # Whole numbers and decimals stay exact.
+            return [f"({function}(IF(isNumeric({term}), {term}, {cast})) AS {variable})"], variable
+        number, text = self._names.variable("number"), self._names.variable("text")
+        none = "-1e308" if function == "MAX" else "1e308"
+        measures = [
+            f"({function}(IF({is_number(term)}, {cast}, {none})) AS {number})",
+            f"({function}(STR({term})) AS {text})",
+        ]
+        return measures, f"(IF({number} = {none}, {text}, {number}) AS {variable})"
 
     def _outputs(self, calculations: list[_Calculation]) -> list[str]:
         return [*self._plain, *(own.variable for own in calculations)]
@@ -130,20 +152,22 @@ class _Compiler:
         return [self._group(once, calculations) for once, calculations in sets.items()]
 
     def _group(self, once: tuple[str, ...], calculations: list[_Calculation]) -> str:
-        lines = list(self._where)
+        lines = self._where
         if once:
-            distinct = " ".join(dict.fromkeys([*self._plain, *once]))
-            lines = [block("", [block(f"SELECT DISTINCT {distinct} WHERE", lines)])]
-        formulas = [
-            f"({self._formula(own.aggregate.function, own.place.term, lines)} AS {own.variable})"
-            for own in calculations
-        ]
-        text = block(f"SELECT {' '.join([*self._plain, *formulas])} WHERE", lines)
+            lines = [block("", [_select(["DISTINCT", *dict.fromkeys([*self._plain, *once])], lines)])]
+        formulas = [self._formula(own.aggregate.function, own.place.term, own.variable) for own in calculations]
+        measures = [*self._plain, *(measure for own, _ in formulas for measure in own)]
+        results = [*self._plain, *(result for _, result in formulas)]
         if self._plain:
-            return f"{text}\nGROUP BY {' '.join(self._plain)}"
-        return (
-            text if all(own.aggregate.function == "COUNT" for own in calculations) else f"{text}\nHAVING(COUNT(*) > 0)"
-        )
+            grouped = f"{_select(measures, lines)}\nGROUP BY {' '.join(self._plain)}"
+            is_final = results == self._outputs(calculations)
+            return grouped if is_final else _select(results, [block("", [grouped + _ALL_ROWS])])
+        if all(own.aggregate.function == "COUNT" for own in calculations):
+            return _select(measures, lines)
+        # No match gives no row. Virtuoso has no HAVING without GROUP BY.
+        matches = self._names.variable("matches")
+        counted = _select([*measures, f"(COUNT(*) AS {matches})"], lines) + _ONE_ROW
+        return _select(results, [block("", [counted]), f"FILTER({matches} > 0)"])
 
     def _joined(self, parts: list[str]) -> list[str]:
         if len(parts) == 1 or not any(isinstance(clause, Maybe) for clause in walk(self._query.clauses)):

@@ -101,6 +101,8 @@ class Patterns:
         self._names, self._greatest = names, greatest
         self._bounds: list[str] = []
         self.marks: list[tuple[Place, Show | Sort | Aggregate]] = []
+        self.numbers: set[str] = set()
+        """Variables that can hold nothing but a number."""
 
     def where(self, clauses: tuple[Clause, ...]) -> list[str]:
         group = Group()
@@ -144,8 +146,7 @@ class Patterns:
                     entities = dict.fromkeys(self._names.iri(t.iri) for t in clause.terms if isinstance(t, Entity))
                     group.starts.append(f"VALUES {place.term} {{ {' '.join(entities)} }}")
                 case Or() if finds_nodes(clause) and not group.within_filter and not _looks_outside(clause):
-                    branches = (block("", self._alone(place, part, False)) for part in clause.clauses)
-                    group.unions.append(" UNION ".join(branches))
+                    group.unions.append(" UNION ".join(self._branch(place, part) for part in clause.clauses))
                 case _:
                     group.filters.append(self.test(place, clause))
 
@@ -158,6 +159,11 @@ class Patterns:
         lines = group.triples if first[0] == last[0] == "?" else group.starts
         lines.append(f"{first} {self._names.iri(hop.relation)} {last} .")
         self._describe(group, target, rest)
+
+    def _branch(self, place: Place, clause: Clause) -> str:
+        lines = self._alone(place, clause, False)
+        # Virtuoso applies a branch of nothing but VALUES to the whole UNION.
+        return block("", [block(f"SELECT {place.term} WHERE", lines)] if isinstance(clause, Is) else lines)
 
     def _alone(self, place: Place, clause: Clause, within_filter: bool) -> list[str]:
         group = Group(within_filter)
@@ -203,7 +209,7 @@ class Patterns:
             return f"{term} = {self._names.iri(other.iri)}"
         if isinstance(other, bool):
             flag = f"DATATYPE({term}) = {self._names.iri(XSD + 'boolean')}"
-            return f"isLiteral({term}) && {flag} && {term} = {str(other).lower()}"
+            return f'isLiteral({term}) && {flag} && STR({term}) IN ("{str(other).lower()}", "{other:d}")'
         return self._compares_with(term, "=", other)
 
     def _compares(self, term: str, compare: Compare) -> str:
@@ -223,18 +229,17 @@ class Patterns:
         return self._as_number(term, operator, repr(value))
 
     def _as_number(self, term: str, operator: str, number: str) -> str:
-        spelled = f"{spells_number(term)} && {self._cast(term)} {operator} {number}"
-        return f"IF(isNumeric({term}), {term} {operator} {number}, {spelled})"
+        if term in self.numbers:
+            return f"{term} {operator} {number}"
+        # Not &&, since Virtuoso may try the cast first and then fails the whole query.
+        return f"IF({is_number(term)}, {self.cast(term)} {operator} {number}, false)"
 
-    def _cast(self, term: str) -> str:
+    def cast(self, term: str) -> str:
+        """By way of text, which also serves years and DBpedia's units."""
         return f"{self._names.iri(XSD + 'double')}(STR({term}))"
 
-    def value(self, term: str) -> str:
-        """The number that the term is or spells, else its text."""
-        return f"IF(isNumeric({term}), {term}, IF({spells_number(term)}, {self._cast(term)}, STR({term})))"
 
-
-def spells_number(term: str) -> str:
+def is_number(term: str) -> str:
     return f'isLiteral({term}) && REGEX(STR({term}), "^{NUMBER}$")'
 
 
