@@ -10,10 +10,12 @@ from typing import NamedTuple
 import filelock
 import msgspec
 
+from cbsqa.deploying import publisher
 from cbsqa.errors import IndexUnusableError
 from cbsqa.kg_builder.graph import write_graph
 from cbsqa.kg_builder.harvest import Harvest, KeptTables, harvest
 from cbsqa.kg_builder.index_folder import IndexFolder, Manifest, Origin
+from cbsqa.kg_builder.servers import Servers
 from cbsqa.kg_builder.thesaurus import Concept, built_in_concepts, read_skos
 from cbsqa.progress import Progress, silent
 from cbsqa.retrieval.encoder import DEFAULT_ENCODER, Encoder
@@ -98,6 +100,7 @@ def build_index(
     *,
     thesauri: Sequence[Path] = (),
     encoder: str = DEFAULT_ENCODER,
+    servers: Servers | None = None,
     progress: Progress = silent,
 ) -> Manifest:
     """Whatever index `path` held keeps working until the new one is complete."""
@@ -106,8 +109,9 @@ def build_index(
     listing = None if origin.kind == "files" else list_service(origin)
     folder = IndexFolder(path)
     with folder.new_version() as draft:
+        publish = publisher(folder, servers, progress)
         manifest = build_version(draft, listing or list_files(origin, draft), own, encoder, progress)
-        folder.publish(manifest)
+        publish(manifest)
     return manifest
 
 

@@ -1,11 +1,16 @@
 """`cbsqa build` and `cbsqa graph`."""
 
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from cbsqa.cli.options import BASE_URL_VARIABLE, demo_option, index_option, open_engine, report_build, show_progress
+from cbsqa.cli.server_options import chosen_servers, search_options, server_options
+
+if TYPE_CHECKING:
+    from cbsqa.kg_builder.index_folder import Origin
+    from cbsqa.kg_builder.servers import Servers
 
 thesaurus_option = click.option(
     "--thesaurus", "thesauri", multiple=True, type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -15,6 +20,17 @@ encoder_option = click.option(
     "--encoder", default="minilm", show_default=True, metavar="NAME",
     help="minilm, granite, robbert, bertje, a Hugging Face name, or a folder.",
 )  # fmt: skip
+
+
+def _build_tables(
+    index: Path | None, origin: "Origin", thesauri: tuple[Path, ...], encoder: str, servers: "Servers | None"
+) -> None:
+    from cbsqa.building import build_index
+    from cbsqa.storage import default_index
+
+    path = index or default_index()
+    manifest = build_index(path, origin, thesauri=thesauri, encoder=encoder, servers=servers, progress=show_progress)
+    report_build(manifest, path)
 
 
 @click.group()
@@ -31,15 +47,14 @@ def build() -> None:
               help="key-figures, maintained, all, or identifiers with commas.")  # fmt: skip
 @thesaurus_option
 @encoder_option
-def cbs(index: Path | None, base_url: str | None, tables: str, thesauri: tuple[Path, ...], encoder: str) -> None:
+@server_options
+def cbs(
+    index: Path | None, base_url: str | None, tables: str, thesauri: tuple[Path, ...], encoder: str, **servers: str
+) -> None:
     """Index tables of Statistics Netherlands."""
-    from cbsqa.building import build_index
     from cbsqa.kg_builder.index_folder import Origin
-    from cbsqa.storage import default_index
 
-    path = index or default_index()
-    origin = Origin("cbs", base_url, tables)
-    report_build(build_index(path, origin, thesauri=thesauri, encoder=encoder, progress=show_progress), path)
+    _build_tables(index, Origin("cbs", base_url, tables), thesauri, encoder, chosen_servers(**servers))
 
 
 @build.command()
@@ -47,15 +62,31 @@ def cbs(index: Path | None, base_url: str | None, tables: str, thesauri: tuple[P
 @index_option
 @thesaurus_option
 @encoder_option
-def files(paths: tuple[Path, ...], index: Path | None, thesauri: tuple[Path, ...], encoder: str) -> None:
+@server_options
+def files(
+    paths: tuple[Path, ...], index: Path | None, thesauri: tuple[Path, ...], encoder: str, **servers: str
+) -> None:
     """Index saved CBS downloads. Answers then need no network."""
-    from cbsqa.building import build_index
     from cbsqa.kg_builder.index_folder import Origin
+
+    origin = Origin("files", paths=tuple(str(own.absolute()) for own in paths))
+    _build_tables(index, origin, thesauri, encoder, chosen_servers(**servers))
+
+
+@build.command()
+@index_option
+@search_options
+def replica(index: Path | None, **options: str) -> None:
+    """Fetch what a web worker needs from the search server. `serve` then follows that server's alias."""
+    from cbsqa.kg_builder.index_folder import IndexFolder
+    from cbsqa.retrieval.replica import Replica
     from cbsqa.storage import default_index
 
+    if not ((servers := chosen_servers(**options)) and servers.search):
+        raise click.UsageError("Give --elasticsearch or --opensearch.")
     path = index or default_index()
-    origin = Origin("files", paths=tuple(str(own.absolute()) for own in paths))
-    report_build(build_index(path, origin, thesauri=thesauri, encoder=encoder, progress=show_progress), path)
+    Replica(path, servers.search, servers.name).fetch()
+    report_build(IndexFolder(path).manifest(), path)
 
 
 @click.command()

@@ -64,9 +64,22 @@ def report_skipped(manifest: "Manifest", *, err: bool = True) -> None:
         click.echo(tidy(f"Table {table} was {problem}"), err=err)
 
 
+def server_places(manifest: "Manifest") -> dict[str, str]:
+    """Where the parts live that are not embedded."""
+    places = {}
+    if (deployed := manifest.deployed) and (search := deployed.servers.search):
+        vectors = "on the server" if deployed.server_vectors else "local, as the server has no vector search"
+        places["Search"] = f"{search.kind} at {search.url}, alias {deployed.servers.name}; vectors {vectors}"
+    if deployed and (store := deployed.servers.store):
+        places["Graph"] = f"{store.query_url}, graph {deployed.graph}"
+    return places
+
+
 def report_build(manifest: "Manifest", path: Path) -> None:
     report_skipped(manifest)
     click.echo(f"Indexed {contents(manifest)} in {path}", err=True)
+    for part, place in server_places(manifest).items():
+        click.echo(tidy(f"{part}: {place}"), err=True)
 
 
 def open_engine(index: Path | None, demo: bool = False, build_default: bool = False, **settings: str) -> "Engine":

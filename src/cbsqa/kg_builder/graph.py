@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -20,6 +20,8 @@ from cbsqa.sources.tables import Dimension, DimensionKind, Measure, Member, Tabl
 from cbsqa.text import Language, tidy
 
 CACHED_TABLES = 1024
+
+QueryResult = ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples
 
 # LATERAL makes the store look up each node's own triples instead of scanning a predicate.
 _DETAILS = """
@@ -76,8 +78,8 @@ def _refuse_service(sparql: str) -> None:
 class KnowledgeGraph:
     def __init__(self, folder: Path, earlier: "KnowledgeGraph | None" = None) -> None:
         """The dimensions that `earlier` has read stay cached: a code list is named after its content."""
-        self._store = ox.Store.read_only(str(folder))
-        self._ids = {row[0].lower(): row[0] for row in self._rows(_TABLE_IDS)}
+        self._folder = folder
+        self._ids = {name.lower(): name for name in self._table_ids()}
         self._expand = lru_cache(CACHED_TABLES)(self._read_table)
         self._slot: Callable[..., list[Dimension]] = (
             earlier._slot if earlier else lru_cache(CACHED_TABLES)(lambda *_: [])
@@ -99,11 +101,11 @@ class KnowledgeGraph:
             found[node][predicate == SKOS.altLabel.value].append(Phrase(text, cast(Language, language)))
         return [Concept(tuple(preferred), tuple(others)) for preferred, others in found.values()]
 
-    def query(self, sparql: str) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
+    def query(self, sparql: str) -> QueryResult:
         """Run a user's read-only query, with the graph's prefixes declared."""
         try:
             _refuse_service(sparql)
-            return self._store.query(sparql, prefixes=PREFIXES)
+            return self._run(sparql)
         except (SyntaxError, UnicodeError) as error:
             raise InputError(f"Not a SPARQL query (updates are not allowed): {tidy(str(error))[:200]}") from error
         except RuntimeError as error:
@@ -112,9 +114,26 @@ class KnowledgeGraph:
     def export_turtle(self, output: BinaryIO) -> None:
         self._store.dump(output, ox.RdfFormat.TURTLE, from_graph=ox.DefaultGraph(), prefixes=PREFIXES)
 
+    @cached_property
+    def _store(self) -> ox.Store:
+        return ox.Store.read_only(str(self._folder))
+
+    def _table_ids(self) -> Sequence[str]:
+        return [row[0] for row in self._rows(_TABLE_IDS)]
+
+    def _run(self, sparql: str) -> QueryResult:
+        return self._store.query(sparql, prefixes=PREFIXES)
+
+    def _solutions(self, query: str) -> ox.QuerySolutions:
+        return cast(ox.QuerySolutions, self._run(query))
+
+    def _list(self, query: str, **nodes: ox.NamedNode) -> list[list[str]]:
+        """The rows of a query that is ordered by ?order, and may have very many."""
+        return self._rows(query, **nodes)
+
     def _rows(self, query: str, **nodes: ox.NamedNode) -> list[list[str]]:
         try:
-            solutions = cast(ox.QuerySolutions, self._store.query(query % nodes, prefixes=PREFIXES))
+            solutions = self._solutions(query % nodes)
             # Through CSV, since building a Python object per term takes longer than the query.
             text = (solutions.serialize(format=ox.QueryResultsFormat.CSV) or b"").decode()
         except (OSError, RuntimeError) as error:
@@ -124,7 +143,7 @@ class KnowledgeGraph:
     def _read_table(self, identifier: str) -> Table:
         nodes = {"table": resource("table", identifier), "structure": resource("structure", identifier)}
         title, language, modified, status, description = self._rows(_INFO, **nodes)[0]
-        measures = self._rows(_MEASURES, **nodes)
+        measures = self._list(_MEASURES, **nodes)
         return Table(
             TableInfo(identifier, title, cast(Language, language), modified, status == "discontinued", description),
             tuple(Measure(c, t, d, path_titles(path), unit) for c, t, d, path, unit in measures),
@@ -137,6 +156,6 @@ class KnowledgeGraph:
         return slot[0]
 
     def _read_dimension(self, code: str, title: str, kind: str, codes: str) -> Dimension:
-        rows = self._rows(_MEMBERS, codes=ox.NamedNode(codes))
+        rows = self._list(_MEMBERS, codes=ox.NamedNode(codes))
         members = tuple(Member(c, t, d, path_titles(path), status) for c, t, d, path, status in rows)
         return Dimension(code, title, cast(DimensionKind, kind), members)

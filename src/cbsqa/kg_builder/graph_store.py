@@ -1,13 +1,13 @@
 """Keeps versions of the graph in a SPARQL 1.1 store, each as a named graph."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from itertools import islice
 from typing import cast
 
 import pyoxigraph as ox
 
 from cbsqa.errors import SourceError
-from cbsqa.kg_builder.servers import StoreAddress, credentials, server_deadline
+from cbsqa.kg_builder.servers import StoreAddress, credentials, graph_name, server_deadline
 from cbsqa.kg_builder.vocabulary import CBSQA, resource
 from cbsqa.progress import Progress
 from cbsqa.sources.sparql_endpoint import SparqlEndpoint
@@ -15,10 +15,6 @@ from cbsqa.sources.sparql_endpoint import SparqlEndpoint
 # Stores limit the length of an update far more tightly than that of an upload.
 _TRIPLES_PER_UPDATE = 500
 _TRIPLES_PER_UPLOAD = 50_000
-
-
-def graph_name(key: str) -> ox.NamedNode:
-    return resource("graph", key)
 
 
 class GraphStore:
@@ -35,11 +31,11 @@ class GraphStore:
     def register(self, key: str) -> None:
         """Comes before loading, so that the next build finds what a killed one left."""
         self._updates.update(f"INSERT DATA {{ {self._entry(key)} }}")
-        if key not in self._keys():
+        if key not in self.versions():
             raise SourceError(f"{self._queries.url} does not show what was written to {self._updates.url}")
 
     def load(self, key: str, triples: Iterable[ox.Triple], count: int, progress: Progress) -> None:
-        graph, remaining = graph_name(key), iter(triples)
+        graph, remaining = ox.NamedNode(graph_name(key)), iter(triples)
         size = _TRIPLES_PER_UPLOAD if self._uploads else _TRIPLES_PER_UPDATE
         starts = range(0, count, size)
         for _ in progress(starts, len(starts), "Loading the graph store"):
@@ -52,20 +48,16 @@ class GraphStore:
         if int(stored) != count:
             raise SourceError(f"The SPARQL server at {self._queries.url} holds {stored} of the {count} triples sent")
 
-    def keep_only(self, keys: Collection[str | None]) -> None:
-        for key in self._keys():
-            if key not in keys:
-                self.drop(key)
+    def versions(self) -> list[str]:
+        return self._values(f"SELECT ?key {{ GRAPH {self._register} {{ {self._register} {CBSQA.version} ?key }} }}")
 
-    def drop(self, key: str) -> None:
-        self._updates.update(f"DROP SILENT GRAPH {graph_name(key)}")
-        self._updates.update(f"DELETE DATA {{ {self._entry(key)} }}")
+    def drop(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            self._updates.update(f"DROP SILENT GRAPH {ox.NamedNode(graph_name(key))}")
+            self._updates.update(f"DELETE DATA {{ {self._entry(key)} }}")
 
     def _entry(self, key: str) -> str:
         return f"GRAPH {self._register} {{ {self._register} {CBSQA.version} {ox.Literal(key)} }}"
-
-    def _keys(self) -> list[str]:
-        return self._values(f"SELECT ?key {{ GRAPH {self._register} {{ {self._register} {CBSQA.version} ?key }} }}")
 
     def _values(self, query: str) -> list[str]:
         return [row[0].value for row in cast(ox.QuerySolutions, self._queries.query(query))]

@@ -13,6 +13,7 @@ import msgspec
 
 from cbsqa.errors import IndexUnusableError
 from cbsqa.kg_builder.leases import Lease, remove_unless_leased
+from cbsqa.kg_builder.servers import Deployment
 
 FORMAT = 1
 _MANIFEST = "cbsqa-index.json"
@@ -41,9 +42,15 @@ class Manifest(msgspec.Struct, kw_only=True):
     """The names of the user's files. The version holds what was in them."""
     built_by: str = ""
     """The release of cbsqa that wrote the version. Another may describe tables differently, so does not patch it."""
+    deployment: Deployment | None = None
     sizes: dict[str, int] = {}
     stamps: dict[str, tuple[int, int]] = {}
     """Each file's modification time and CRC-32. Only a file with another time is read to check it."""
+
+    @property
+    def deployed(self) -> Deployment | None:
+        """Where servers hold this very version. One made from it, such as with another encoder, is embedded."""
+        return self.deployment if self.deployment and self.deployment.version == self.version else None
 
 
 class _Pointer(msgspec.Struct):
@@ -98,6 +105,9 @@ class IndexFolder:
         except (OSError, ValueError, msgspec.DecodeError) as error:
             raise self.damaged(error) from error
         return manifest
+
+    def versions(self) -> list[str]:
+        return [folder.name for folder in self.path.glob(f"{_VERSION_PREFIX}*")]
 
     def edition(self) -> tuple[int, int] | None:
         """Changes with every `publish`, and is cheap enough to ask on each request."""
@@ -173,9 +183,9 @@ class IndexFolder:
     def _remove_old_versions(self, spared: str | None = None) -> None:
         current = self._current_version()
         if current or not self.exists():  # An unreadable manifest may name any of them.
-            for folder in self.path.glob(f"{_VERSION_PREFIX}*"):
-                if folder.name not in (current, spared):
-                    remove_unless_leased(folder)
+            for version in self.versions():
+                if version not in (current, spared):
+                    remove_unless_leased(self.path / version)
 
     def _current_version(self) -> str | None:
         try:

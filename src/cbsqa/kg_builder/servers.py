@@ -8,7 +8,7 @@ import msgspec
 
 from cbsqa.errors import InputError
 from cbsqa.settings import seconds_setting
-from cbsqa.sources.sparql_endpoint import Credentials, split_credentials
+from cbsqa.sources.addresses import Credentials, split_credentials
 
 SearchKind = Literal["elasticsearch", "opensearch"]
 Role = Literal["SEARCH", "SPARQL"]
@@ -21,6 +21,10 @@ WRITE_DEADLINE = 600.0
 def credentials(role: Role) -> Credentials | None:
     user = os.environ.get(f"CBSQA_{role}_USER")
     return (user, os.environ.get(f"CBSQA_{role}_PASSWORD", "")) if user else None
+
+
+def graph_name(key: str) -> str:
+    return f"urn:cbsqa:graph:{key}"
 
 
 def server_deadline(writing: bool) -> float:
@@ -72,6 +76,7 @@ class Deployment(msgspec.Struct, frozen=True):
     """One version of an index, as the servers hold it."""
 
     servers: Servers
+    version: str
     key: str
     """Names this version's search index and its graph."""
     bm25_scale: float = 1.0
@@ -79,3 +84,7 @@ class Deployment(msgspec.Struct, frozen=True):
     server_vectors: bool = False
     replica: bool = False
     """Whether the folder was fetched from the search server, and follows its alias."""
+
+    @property
+    def graph(self) -> str:
+        return graph_name(self.key)

@@ -16,7 +16,7 @@ from cbsqa.progress import Progress
 from cbsqa.retrieval.encoder import Encoder, Floats
 from cbsqa.retrieval.labels import Wording, searchable_members, table_note, wording_of
 from cbsqa.retrieval.lexicon import Lexicon
-from cbsqa.retrieval.search_index import FIELDS, NO_TERM, Array, Arrays, Names, SearchIndex
+from cbsqa.retrieval.search_index import BM25_REPEATS, FIELDS, NO_TERM, Array, Arrays, Names, SearchIndex
 from cbsqa.retrieval.words import content_words, stem
 from cbsqa.sources.defaults import default_member
 from cbsqa.sources.periods import GRAINS, YEAR_PATTERN, Period
@@ -25,8 +25,6 @@ from cbsqa.sources.tables import Dimension, Table
 from cbsqa.text import LANGUAGES, Language
 
 logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG.
-
-_BM25_REPEATS = {"title": 5, "note": 1, "measures": 2, "members": 1, "dimensions": 1, "regions": 0}
 
 
 def _ragged(rows: Sequence[Iterable[int]]) -> tuple[Array, Array]:
@@ -199,7 +197,7 @@ def build_search_index(
         for field in FIELDS
     ]
     documents = [
-        [term for at, field in enumerate(FIELDS) for term in sorted(field_terms[start + at]) * _BM25_REPEATS[field]]
+        [term for at, field in enumerate(FIELDS) for term in sorted(field_terms[start + at]) * BM25_REPEATS[field]]
         or [NO_TERM]
         for start in range(0, len(field_terms), len(FIELDS))
     ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, lru_cache
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz import fuzz, process
@@ -13,12 +13,10 @@ from rapidfuzz import fuzz, process
 from cbsqa.retrieval.encoder import Encoder, Floats
 from cbsqa.retrieval.question import Question, Word, read_question
 from cbsqa.retrieval.search_index import FIELDS, NO_TERM, Array, SearchIndex, ragged_positions
+from cbsqa.retrieval.server_index import ServerIndex
 from cbsqa.retrieval.words import AGE_WORDS, FILLER_WORDS, STOP_WORDS, stem
 from cbsqa.sources.regions import LEVELS, NETHERLANDS
 from cbsqa.text import LANGUAGES, Language
-
-if TYPE_CHECKING:
-    from cbsqa.retrieval.server_index import ServerIndex
 
 SPELLING, THESAURUS, MEANING = range(3)
 CHANNELS = 3
@@ -62,7 +60,7 @@ class Matches:
     words: Array
     channels: Array
     scores: Floats
-    server: "ServerIndex | None" = None
+    server: ServerIndex | None = None
 
     @cached_property
     def strengths(self) -> Floats:
@@ -151,7 +149,7 @@ class Matches:
 
 
 class Matcher:
-    def __init__(self, index: SearchIndex, encoder: Encoder, server: "ServerIndex | None" = None) -> None:
+    def __init__(self, index: SearchIndex, encoder: Encoder, server: ServerIndex | None = None) -> None:
         self.index, self.encoder, self._lexicon = index, encoder, index.names.lexicon
         self._server = server
         # A typo seldom hits the first letter, which cuts the search twentyfold.

@@ -11,9 +11,12 @@ import msgspec
 from cbsqa.errors import IndexUnusableError
 from cbsqa.kg_builder.graph import KnowledgeGraph
 from cbsqa.kg_builder.index_folder import IndexFolder
+from cbsqa.kg_builder.remote_graph import RemoteGraph
 from cbsqa.retrieval.encoder import Encoder
 from cbsqa.retrieval.matching import Matcher, Matches
-from cbsqa.retrieval.search_index import SearchIndex
+from cbsqa.retrieval.search_index import SearchIndex, stored_tables
+from cbsqa.retrieval.search_server import SearchServer
+from cbsqa.retrieval.server_index import ServerIndex
 from cbsqa.settings import seconds_setting
 from cbsqa.sources.cbs import DEADLINE, RECHECK_AFTER, CbsSource
 from cbsqa.sources.demo import DemoSource
@@ -47,7 +50,7 @@ class OpenedIndex:
             self.graph, self.matcher = earlier.graph, earlier.matcher
         else:
             with self._reading():
-                self.graph = KnowledgeGraph(path / manifest.version / "graph", earlier.graph if earlier else None)
+                self.graph = self._open_graph(earlier.graph if earlier else None)
         self.source: Source = DemoSource()
         if manifest.origin.kind == "cbs":
             self._cells = self._cells or _cell_cache(path)
@@ -67,6 +70,13 @@ class OpenedIndex:
             with self._reading():
                 self.source = open_downloads(path / manifest.version / "downloads")
 
+    def _open_graph(self, earlier: KnowledgeGraph | None) -> KnowledgeGraph:
+        version, deployed = self.folder.path / self.manifest.version, self.manifest.deployed
+        if not (deployed and deployed.servers.store):
+            return KnowledgeGraph(version / "graph", earlier)
+        ids = [info.id for info in stored_tables(version / "search")]
+        return RemoteGraph(deployed.servers.store, deployed.key, ids, version / "graph", earlier)
+
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
@@ -79,6 +89,8 @@ class OpenedIndex:
         with self._reading():
             search = SearchIndex.load(self.folder.path / self.manifest.version / "search")
         self._encoder = self._encoder or Encoder(self.manifest.encoder)
+        if (deployed := self.manifest.deployed) and deployed.servers.search:
+            return Matcher(search, self._encoder, ServerIndex(SearchServer(deployed.servers.search), deployed))
         return Matcher(search, self._encoder)
 
     def match(self, question: str, today: date | None = None) -> Matches:

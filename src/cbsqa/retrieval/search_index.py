@@ -22,6 +22,7 @@ from cbsqa.text import Language
 Array = npt.NDArray[Any]
 
 FIELDS = ("title", "note", "measures", "members", "dimensions", "regions")
+BM25_REPEATS = {"title": 5, "note": 1, "measures": 2, "members": 1, "dimensions": 1, "regions": 0}
 EMPTY_LABEL = 0
 NO_TERM = 0
 

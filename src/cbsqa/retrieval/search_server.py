@@ -66,9 +66,9 @@ def _opensearch(url: str, deadline: float, ca: Json) -> _Dialect:
 
 
 class SearchServer:
-    def __init__(self, address: SearchAddress, *, writing: bool = False) -> None:
-        # Readers of a public site see these errors, so only a build's messages give the address.
-        self.title = f"The search server at {address.url}" if writing else "The search server"
+    def __init__(self, address: SearchAddress, *, writing: bool = False, named: bool = False) -> None:
+        # Readers of a public site see these errors, so only those for the operator give the address.
+        self.title = f"The search server at {address.url}" if writing or named else "The search server"
         self._deadline = server_deadline(writing)
         ca = {"ca_certs": path} if (path := os.environ.get("CBSQA_SEARCH_CA")) else {}
         for name in ("opensearch", "elastic_transport"):  # They log a traceback for what they also raise.

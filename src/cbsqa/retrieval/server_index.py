@@ -9,11 +9,10 @@ from cbsqa.errors import SourceError
 from cbsqa.kg_builder.servers import Deployment
 from cbsqa.progress import Progress
 from cbsqa.retrieval.encoder import Floats
-from cbsqa.retrieval.search_index import FIELDS, Array, SearchIndex
+from cbsqa.retrieval.search_index import BM25_REPEATS, FIELDS, Array, SearchIndex
 from cbsqa.retrieval.search_server import Json, RefusedRequestError, SearchServer
 from cbsqa.text import Language
 
-BM25_REPEATS = {"title": 5, "note": 1, "measures": 2, "members": 1, "dimensions": 1, "regions": 0}
 _SCORED_TABLES = 500
 _MAX_CLAUSES = 900  # Servers allow 1,024 by default.
 _ANALYSERS = {"nl": "dutch", "en": "english"}

@@ -5,36 +5,24 @@ import threading
 import time
 from concurrent.futures import Future
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 import pyoxigraph as ox
 import requests
 import urllib3
 from requests.auth import AuthBase, HTTPBasicAuth, HTTPDigestAuth
 
-from cbsqa.errors import InputError, SourceError, SourceUnavailableError
+from cbsqa.errors import SourceError, SourceUnavailableError
+from cbsqa.sources.addresses import Credentials, split_credentials
 from cbsqa.sources.http import MAX_DEADLINE, MAX_REPLY_BYTES
 from cbsqa.text import tidy
 
-Credentials = tuple[str, str]
+__all__ = ["Credentials", "SparqlEndpoint"]
 
 _ACCEPT = "application/sparql-results+json"
 # Virtuoso writes blank nodes as nodeID://b1, which is no valid label.
 _NODE_ID = re.compile(rb'(?<="bnode", "value": ")nodeID://')
 _PASSING_STATUSES = (408, 429, 502, 503, 504)
-
-
-def split_credentials(url: str) -> tuple[str, Credentials | None]:
-    """The address without a user and password, which is safe to show and to store, and those two."""
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
-        raise InputError("A server's address must have the form http://host:port/path or https://host/path")
-    credentials = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl(), credentials
 
 
 def _auth_asked_for(reply: requests.Response, user: str, password: str) -> AuthBase:

@@ -21,6 +21,7 @@ from cbsqa.sources.defaults import default_member
 from cbsqa.sources.tables import Dimension, Table
 from cbsqa.web import messages
 from cbsqa.web.feedback import FeedbackFile
+from cbsqa.web.following import follow_alias
 from cbsqa.web.live_engine import LiveEngine
 from cbsqa.web.members import matching_members
 from cbsqa.web.options import THREADS, ServerOptions
@@ -39,6 +40,7 @@ class Service:
 
     def __init__(self, engine: Engine, options: ServerOptions) -> None:
         self._live, self.options = LiveEngine(engine), options
+        follow_alias(self._live)
         # More than the server's threads, since work that is past its deadline runs on until the source gives up.
         self.workers = ThreadPoolExecutor(4 * THREADS, "cbsqa-engine")
 
