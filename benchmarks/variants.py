@@ -79,7 +79,7 @@ def invalid_without_constraints(engine: Engine, questions: Sequence[str]) -> lis
     for question in questions:
         with suppress(CbsqaError):
             grammar = _AnyMeasure(retrieve(engine.index.match(question)), engine.index.graph)
-            policy, draft = engine.decoder.policy(grammar), grammar.start()  # type: ignore[attr-defined]
+            policy, draft = engine.tables.decoder.policy(grammar), grammar.start()  # type: ignore[attr-defined]
             while not (draft.sides and draft.sides[0].measures):
                 step: Step = grammar.step(draft)
                 scores = policy([step])[0]

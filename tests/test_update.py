@@ -213,7 +213,7 @@ def test_a_service_switches_keeps_its_caches_and_survives_a_damaged_version(cbs,
     assert service.engine.index.graph.table_ids == ["T1", "T2"]
     assert (service.run(RunRequest(CELL)).value, cbs.seen) == (7, [])
     assert service.engine.index.graph.table("T1").dimensions[0] is periods
-    assert service.engine.decoder is old.decoder
+    assert service.engine.tables.decoder is old.tables.decoder
 
     cbs.script = small_cbs
     (index / update_index(index).manifest.version / "search" / "names.json").unlink()

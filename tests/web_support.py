@@ -9,8 +9,6 @@ import pytest
 from cbsqa import Engine
 from cbsqa.building import build_index
 from cbsqa.kg_builder.index_folder import Origin
-from cbsqa.retrieval.opened_index import OpenedIndex
-from cbsqa.settings import Settings
 from cbsqa.sources.demo import DemoSource
 from cbsqa.sources.tables import Dimension, Fetched, Measure, Member, Observation, Table, TableInfo
 
@@ -65,9 +63,9 @@ def build_odd_index(path):
 
 
 def engine_on(path, source=None):
-    index = OpenedIndex(path)
-    index.source = source or OddSource()
-    return Engine(index, Settings(model="greedy"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("cbsqa.retrieval.opened_index.DemoSource", lambda: source or OddSource())
+        return Engine.open(path, model="greedy")
 
 
 @contextmanager

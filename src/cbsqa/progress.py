@@ -1,6 +1,7 @@
 """How long jobs report progress."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
@@ -12,3 +13,10 @@ class Progress(Protocol):
 
 def silent(items: Iterable[Item], total: int, description: str) -> Iterable[Item]:
     return items
+
+
+@contextmanager
+def stage(progress: Progress, description: str) -> Iterator[None]:
+    """Reports one piece of work whose length is not known."""
+    for _ in progress([description], 1, description):
+        yield

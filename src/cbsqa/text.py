@@ -8,6 +8,9 @@ from typing import Literal, NamedTuple
 
 Language = Literal["nl", "en"]
 LANGUAGES: tuple[Language, ...] = ("nl", "en")
+GraphLanguage = Literal["en", "nl", "es", "tr"]
+GRAPH_LANGUAGES: tuple[GraphLanguage, ...] = ("en", "nl", "es", "tr")
+"""Questions to an RDF or Cypher graph come in two more languages."""
 
 _PLAIN_PUNCTUATION = {**dict.fromkeys("‘’`´", "'"), **dict.fromkeys("‐‑‒–—−", "-")}
 
@@ -18,7 +21,7 @@ class Bilingual(NamedTuple):
     nl: str
     en: str
 
-    def say(self, language: Language) -> str:
+    def say(self, language: GraphLanguage) -> str:
         return self.nl if language == "nl" else self.en
 
 

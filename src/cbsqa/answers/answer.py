@@ -4,9 +4,10 @@ from typing import Any, Literal
 
 import msgspec
 
-from cbsqa.text import Language
+from cbsqa.text import GraphLanguage
 
 Number = int | float
+GraphValue = bool | int | float | str
 Status = Literal["answer", "clarify", "no_answer"]
 
 
@@ -44,7 +45,7 @@ class TableReference(msgspec.Struct):
 
 class Match(msgspec.Struct):
     words: str
-    kind: Literal["table", "measure", "member"]
+    kind: Literal["table", "measure", "member", "entity", "value", "type", "relation"]
     code: str
     label: str
 
@@ -75,7 +76,7 @@ class Alternative(msgspec.Struct):
 class Answer(msgspec.Struct, kw_only=True):
     status: Status
     question: str | None = None
-    language: Language
+    language: GraphLanguage
     text: str
     value: Number | str | None = None
     unit: str | None = None
@@ -86,6 +87,13 @@ class Answer(msgspec.Struct, kw_only=True):
     cells: list[AnswerCell] = []
     rows: list[Row] = []
     inputs: list[AnswerCell] = []
+    values: list[GraphValue] = []
+    """From a graph: each IRI or literal of the result once; for yes or no, one boolean."""
+    columns: list[str] = []
+    records: list[list[Any]] = []
+    """From a graph: the rows. A node of a property graph is an object with its properties."""
+    record_texts: list[list[str]] = []
+    """The same rows as a person reads them."""
     computed: bool = False
     formula: str | None = None
     notes: list[str] = []

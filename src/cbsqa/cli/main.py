@@ -5,7 +5,9 @@ from typing import Any
 import click
 
 from cbsqa.cli.asking import ask, run
+from cbsqa.cli.checking import check
 from cbsqa.cli.evaluating import evaluate_files
+from cbsqa.cli.graph_indexing import cypher, rdf
 from cbsqa.cli.indexing import build, graph
 from cbsqa.cli.serving import feedback, mcp, serve
 from cbsqa.cli.training import generate, train
@@ -26,7 +28,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[ask, run, build, update, status, graph, generate, train],
+    commands=[ask, run, build, update, status, check, graph, generate, train, evaluate_files, serve, mcp, feedback],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="cbsqa")
@@ -34,10 +36,8 @@ def cli() -> None:
     """Ask in Dutch or English; get the Statistics Netherlands (CBS) figure and the cell it came from."""
 
 
-cli.add_command(evaluate_files)
-cli.add_command(serve)
-cli.add_command(mcp)
-cli.add_command(feedback)
+build.add_command(rdf)
+build.add_command(cypher)
 
 
 def main() -> None:

@@ -6,9 +6,6 @@ import threading
 import time
 
 from cbsqa.engine import Engine
-from cbsqa.models.inputs import label_bank
-from cbsqa.models.label_menus import node_list
-from cbsqa.retrieval.opened_index import OpenedIndex
 
 RETRY_SECONDS = 30.0
 _log = logging.getLogger("cbsqa.index")
@@ -31,21 +28,15 @@ class LiveEngine:
         return self._engine
 
     def _is_due(self) -> bool:
-        index, (failed, retry_at) = self._engine.index, self._failed
+        index, (failed, retry_at) = self._engine.backend.index, self._failed
         edition = index.folder.edition()
         return edition != index.edition and (edition != failed or time.monotonic() >= retry_at)
 
     def _switch(self) -> None:
         old = self._engine
-        edition = old.index.folder.edition()
+        edition = old.backend.index.folder.edition()
         try:
-            new = Engine(OpenedIndex(old.index.folder.path, old.index), old.settings)
-            if new.index.manifest.encoder == old.index.manifest.encoder:
-                new.decoder = old.decoder
-            if new.index.manifest.version != old.index.manifest.version:
-                # Keyed on the old search structures, which they would keep in memory.
-                node_list.cache_clear()
-                label_bank.cache_clear()
+            new = Engine(old.backend.index.folder.path, old.settings, old)
             new.load()
         except Exception as error:  # Whatever is wrong with the new version, the old one still answers.
             _log.warning("Still serving the previous index: %s", error)

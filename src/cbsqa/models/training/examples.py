@@ -13,11 +13,11 @@ from cbsqa.models.grammar import Grammar
 from cbsqa.models.greedy import GreedyPolicy
 from cbsqa.models.inputs import QuestionInput, StepInput, label_bank, question_input, step_input, verdict_step
 from cbsqa.models.menu import LABEL_KINDS
+from cbsqa.models.training.labels import JoinedLabels
 from cbsqa.models.training.teacher import Lesson, Teacher, required_codes
-from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.opened_index import OpenedIndex
 from cbsqa.retrieval.retriever import retrieve
-from cbsqa.retrieval.search_index import EMPTY_LABEL, Array
+from cbsqa.retrieval.search_index import Array
 from cbsqa.sexpr.parser import parse
 from cbsqa.sexpr.tree import Expression, values_of
 
@@ -41,7 +41,7 @@ class Example(NamedTuple):
     """A further weight on the steps after the table."""
 
 
-class Corpus:
+class Corpus(JoinedLabels):
     """The indexes that training draws on, with their labels numbered as one list."""
 
     def __init__(self, indexes: Mapping[str, OpenedIndex], held_out: Collection[str] = ()) -> None:
@@ -50,16 +50,7 @@ class Corpus:
         A `held_out` table is a candidate only for questions about it, so that it is not learned as a wrong one.
         """
         self.indexes, self._held_out = indexes, held_out
-        banks = [label_bank(index.matcher.index) for index in indexes.values()]
-        self._offsets = dict(zip(indexes, np.cumsum([0, *(bank.size for bank in banks)]).tolist(), strict=False))
-        self._vectors = np.concatenate([bank.vectors(np.arange(bank.size)) for bank in banks])
-        self._buckets = np.concatenate([bank.buckets(np.arange(bank.size)) for bank in banks])
-
-    def vectors(self, labels: Array) -> Floats:
-        return self._vectors[labels]
-
-    def buckets(self, labels: Array) -> Array:
-        return self._buckets[labels]
+        super().__init__({name: label_bank(index.matcher.index) for name, index in indexes.items()})
 
     def set_of(self, record: Record) -> str:
         return record["set"] if record.get("set") in self.indexes else ""
@@ -79,14 +70,10 @@ class Corpus:
     def example(self, record: Record) -> Example:
         gold = expression_of(record)
         grammar = self.grammar(record, gold)
-        question, offset = question_input(grammar), self._offsets[self.set_of(record)]
+        question = question_input(grammar)
 
         def target(step: Step, right: Collection[int]) -> Target:
-            own = step_input(step, question.active)
-            labels, context = (
-                np.where(ids == EMPTY_LABEL, ids, ids + offset) for ids in (own.labels, own.context_labels)
-            )
-            own = own._replace(labels=labels, context_labels=context)
+            own = self.renumbered(step_input(step, question.active), self.set_of(record))
             return Target(own, np.isin(step.rows, list(right)), every=step.draft.slot == "table")
 
         lessons = _lessons(grammar, gold, record, random.Random(record["question"]))

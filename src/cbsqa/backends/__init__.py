@@ -1,0 +1,1 @@
+"""The stages of the pipeline for each kind of index."""

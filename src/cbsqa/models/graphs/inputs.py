@@ -1,0 +1,128 @@
+"""Questions to a graph, and their steps, as the arrays that the network reads."""
+
+import math
+import re
+from functools import lru_cache
+
+import numpy as np
+
+from cbsqa.kg_builder.graphs.columns import Array
+from cbsqa.kg_builder.graphs.facts import KINDS as NODE_KINDS
+from cbsqa.kg_builder.graphs.facts import NODE
+from cbsqa.models.graphs.grammar import GraphGrammar
+from cbsqa.models.graphs.menus import CHANNELS, FEATURES, GraphStep
+from cbsqa.models.graphs.moves import KINDS, SLOTS
+from cbsqa.models.inputs import QuestionInput, StepInput, bucket
+from cbsqa.models.protocols import Shape
+from cbsqa.retrieval.encoder import Floats
+from cbsqa.retrieval.graphs.matching import Subgraph
+from cbsqa.retrieval.graphs.words import label_words, term_of
+from cbsqa.text import GRAPH_LANGUAGES
+
+GRAPHS = Shape(
+    word_features=15,
+    question_features=len(GRAPH_LANGUAGES) + 7,
+    states=len(NODE_KINDS) + 19,
+    kinds=len(KINDS),
+    slots=len(SLOTS),
+    evidence=(CHANNELS, len(FEATURES)),
+    pair=32,
+    hidden=160,
+)
+_KIND_IDS = {kind: number for number, kind in enumerate(KINDS)}
+_LABEL_TERMS = 4
+_SUPERLATIVES = {
+    "en": r".{2,}est|most|least|top|best|worst|first|last",
+    "nl": r".{2,}ste?|top|eerste?",
+    "es": r"mas|menos|mayor(es)?|menor(es)?|mejor(es)?|peor(es)?|primer.*|ultim.*",
+    "tr": r"en|ilk|son",
+}
+
+
+class SchemaBank:
+    """Label 0 is none; the rest are the relations and types, embedded by their labels."""
+
+    def __init__(self, graph: Subgraph) -> None:
+        vectors = graph.labels.schema_vectors
+        self._vectors, self.size = np.concatenate([np.zeros_like(vectors[:1]), vectors]), len(vectors) + 1
+        self._buckets = np.zeros((self.size, _LABEL_TERMS), np.int64)
+        for row, names in enumerate(graph.facts.schema.labels, 1):
+            own = [bucket(term_of(word)) for word in label_words(names[0])[-_LABEL_TERMS:]]
+            self._buckets[row, : len(own)] = own
+
+    def vectors(self, labels: Array) -> Floats:
+        return self._vectors[labels]
+
+    def buckets(self, labels: Array) -> Array:
+        return self._buckets[labels]
+
+
+schema_bank = lru_cache(maxsize=4)(SchemaBank)
+
+
+def question_input(grammar: GraphGrammar) -> QuestionInput:
+    matches, evidence = grammar.matches, grammar.evidence
+    words, relations = matches.words, evidence.relations
+    masks = {
+        n: "<year>" if own.is_year else f"<{own.kind}>" for own in matches.givens if own.binding for n in own.positions
+    }
+    # Which name or number it is says nothing about the shape of the question.
+    masks |= dict.fromkeys(np.flatnonzero(evidence.names > 0.7).tolist(), "<name>")
+    scores = np.zeros(len(words))
+    for own in reversed(matches.mentions):
+        scores[list(own.positions)] = own.score / 3
+    as_relation, as_type = (part.max(axis=0, initial=0) for part in np.split(matches.hits, [relations]))
+    superlative = [bool(re.fullmatch(_SUPERLATIVES[matches.language], word.text)) for word in words]
+    features = [
+        [
+            *(word.stop, word.capital and n > 0, word.quoted, word.negates, word.text[0].isdecimal(), n == 0),
+            *(evidence.names[n], scores[n], superlative[n] and n not in masks, word.text != word.term),
+            *(*as_relation[n, :2], *as_type[n, :2], "," in matches.text[word.end : word.end + 2]),
+        ]
+        for n, word in enumerate(words)
+    ]
+    whole = [
+        *(matches.language == language for language in GRAPH_LANGUAGES),
+        *(evidence.facts.regular, evidence.facts.schema.property_graph, any(superlative), evidence.compares),
+        *(any(word.negates for word in words), min(len(matches.givens), 3) / 2, math.log(len(words)) / 3),
+    ]
+    buckets = [[bucket(masks.get(n, text)) for text in (word.term, word.text)] for n, word in enumerate(words)]
+    return QuestionInput(
+        matches.vector.astype(np.float16),
+        np.array(whole, np.float16),
+        (matches.word_vectors * [[n not in masks] for n in range(len(words))]).astype(np.float16),
+        np.array(buckets, np.int32),
+        np.array(features, np.float16),
+        np.arange(len(words)),
+    )
+
+
+def step_input(grammar: GraphGrammar, step: GraphStep, active: Array) -> StepInput:
+    draft, evidence = step.draft, grammar.evidence
+    spots, purpose = draft.pattern.spots, draft.purpose.kind if draft.purpose else ""
+    focus = spots[draft.focus] if spots else None
+    givens = [own for own in grammar.matches.givens if own.binding and draft.used.isdisjoint(own.positions)]
+    names = [own.score for own in grammar.matches.mentions if draft.used.isdisjoint(own.positions)]
+    left = evidence.weights * (1 - draft.coverage.max(axis=1))
+    state = [
+        *(bool(focus and focus.kind == kind) for kind in range(len(NODE_KINDS))),
+        *(draft.form == "ASK", draft.form == "SHOW", purpose == "compare", purpose == "sort", purpose == "column"),
+        *(bool(draft.sort), bool(draft.sort and draft.sort[1]), draft.limit is not None, draft.limit == 1),
+        *(len(draft.columns) / 2, len(spots) / 3, bool(spots and spots[0].anchors), min(len(givens), 2)),
+        *(max(names, default=0) / 3, (evidence.names * (1 - draft.coverage[:, 0])).max(), min(left.sum(), 8) / 4),
+        *(math.log1p(len(focus.reach)) / 5 if focus else 0, bool(focus and not len(focus.reach)), bool(draft.function)),
+    ]
+    owner = spots[focus.parent] if focus and focus.kind != NODE and draft.focus else focus
+    types = owner.wide.profile if owner else None
+    main_type = evidence.relations + types.types[types.shares.argmax()] if types and len(types.types) else -1
+    previous = next((move.links[-1] // 2 for move in reversed(draft.moves) if move.links), -1)
+    return StepInput(
+        SLOTS.index(draft.slot),
+        np.array(state, np.float16),
+        np.array([main_type, focus.link // 2 if focus else -1, previous]) + 1,
+        draft.coverage.astype(np.float16),
+        np.array([_KIND_IDS[move.learned_kind] for move in step.moves], np.int16),
+        step.labels + 1,
+        step.features.astype(np.float16),
+        (step.hits[:, active].clip(0, 1) * 255).astype(np.uint8),
+    )

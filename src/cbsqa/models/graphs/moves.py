@@ -1,0 +1,42 @@
+"""The choices from which a graph expression is built, and the steps at which they are made."""
+
+from typing import Any, Literal, NamedTuple, get_args
+
+from cbsqa.retrieval.graphs.linking import Mention
+from cbsqa.retrieval.graphs.literals import Given
+from cbsqa.retrieval.graphs.reach import Links
+from cbsqa.sexpr.graphs.tree import FUNCTIONS
+
+Slot = Literal["start", "walk", "condition", "function", "test", "sort", "direction", "limit", "column", "verdict"]
+SLOTS: tuple[Slot, ...] = get_args(Slot)
+
+FORMS = ("SHOW", *FUNCTIONS, "ASK")
+OPERATORS = ("<", ">", "<=", ">=", "=", "!=", "CONTAINS", "STARTS", "ENDS")
+ROUTED = ("entity", "walk", "is", "is not", "has", "lacks", "flag", "also", "not also", "compare", "sort", "column")
+"""These follow links, and are learned apart for each direction."""
+KINDS = (
+    *("nothing", "class", "or", "type", "stop", "plain", "DESC", "ASC", "limit", "one", "nth"),
+    *FORMS,
+    *OPERATORS,
+    *(f"{kind}{direction}" for kind in ROUTED for direction in ("", " out", " in")),
+)
+
+
+class Move(NamedTuple):
+    kind: str
+    base: int = 0
+    """The spot of the pattern at which it starts."""
+    links: Links = ()
+    mention: Mention | None = None
+    given: Given | None = None
+    value: Any = None
+    """A type's number, or a flag."""
+
+    @property
+    def positions(self) -> tuple[int, ...]:
+        return self.mention.positions if self.mention else self.given.positions if self.given else ()
+
+    @property
+    def learned_kind(self) -> str:
+        directed = self.links and self.kind in ROUTED
+        return self.kind + (" in" if self.links[-1] % 2 else " out") if directed else self.kind

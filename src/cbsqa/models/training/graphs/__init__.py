@@ -1,0 +1,1 @@
+"""Training the decoder on RDF and Cypher graphs."""

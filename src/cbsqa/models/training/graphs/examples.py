@@ -1,0 +1,58 @@
+"""Turns questions to graphs into the steps that the network learns from."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from cbsqa.errors import InputError
+from cbsqa.models.graphs.grammar import GraphGrammar
+from cbsqa.models.graphs.inputs import question_input, schema_bank, step_input
+from cbsqa.models.graphs.menus import GraphStep
+from cbsqa.models.training.examples import Example, Record, Target
+from cbsqa.models.training.graphs.gold import UnreachableError
+from cbsqa.models.training.graphs.teacher import GraphTeacher
+from cbsqa.models.training.labels import JoinedLabels
+from cbsqa.retrieval.graphs.matching import Subgraph, match_question
+from cbsqa.retrieval.graphs.opened_graph import OpenedGraph
+from cbsqa.sexpr.graphs.parser import parse
+
+
+def whole_graph(index: OpenedGraph) -> Subgraph:
+    if index.whole is None:
+        raise InputError("Training needs a graph that the index holds whole; build one from files or a small endpoint")
+    return index.whole
+
+
+class GraphCorpus(JoinedLabels):
+    def __init__(self, indexes: Mapping[str, OpenedGraph]) -> None:
+        """`indexes` go by the records' `set`; the one under "" serves the rest."""
+        super().__init__({name: schema_bank(whole_graph(index)) for name, index in indexes.items()})
+        self.indexes, self._encoder = indexes, next(iter(indexes.values())).encoder
+
+    def set_of(self, record: Record) -> str:
+        return record["set"] if record.get("set") in self.indexes else ""
+
+    def grammar(self, record: Record) -> GraphGrammar:
+        return GraphGrammar(
+            match_question(whole_graph(self.indexes[self.set_of(record)]), self._encoder, record["question"])
+        )
+
+    def example(self, record: Record) -> Example:
+        """Where the menus cannot reach the gold, the steps up to there are still learned."""
+        grammar = self.grammar(record)
+        question = question_input(grammar)
+
+        def target(step: GraphStep, right: list[int]) -> Target:
+            own = self.renumbered(step_input(grammar, step, question.active), self.set_of(record))
+            return Target(own, np.isin(step.rows, right))
+
+        if not record.get("expression"):
+            return Example(question, [target(grammar.step(grammar.start()), [0])], record.get("weight", 1))
+        teacher = GraphTeacher(grammar, parse(record["expression"]))
+        try:
+            teacher.teach()
+        except UnreachableError:
+            if not teacher.lessons:
+                raise
+        targets = [target(step, right) for step, right in teacher.lessons if len(step.moves) > 1]
+        return Example(question, targets, record.get("weight", 1))

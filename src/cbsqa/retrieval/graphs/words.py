@@ -1,0 +1,82 @@
+"""The words of a question to a graph, in English, Dutch, Spanish or Turkish."""
+
+import re
+from typing import NamedTuple
+
+from cbsqa.retrieval.words import FUNCTION_WORDS, stem
+from cbsqa.text import GRAPH_LANGUAGES, GraphLanguage, fold
+
+TOKEN = re.compile(r"[^\W_]+(?:\+\+|#)?")
+_QUOTED = re.compile(r"""(?<!\w)(?:"([^"]+)"|“([^”]+)”|«([^»]+)»|['‘](\S.*?)['’](?!\w))""")
+
+STOP_WORDS: dict[GraphLanguage, frozenset[str]] = {
+    "en": FUNCTION_WORDS["en"] - {"us"} | set("all also find list name whom some one other".split()),
+    "nl": FUNCTION_WORDS["nl"] | set("alle noem lijst wiens waarop geven laat zien".split()),
+    "es": frozenset(
+        """a al como con cual cuales cuando cuanta cuantas cuanto cuantos cuya cuyo dame de del dime donde el en entre
+        era es esta estan este fue fueron ha han hay la las le lo los me muestra muestrame nuestra nuestras nuestro
+        nuestros o para por que quien quienes se son su sus tenemos tiene tienen toda todas todo todos un una y""".split()
+    ),
+    "tr": frozenset(
+        """bana bir bizim bu butun da de gore goster hangi hangileri hangileridir hangisi hangisidir icin ile kac kactır
+        kadar kim kimdir kimin kimler kimlerdir listele mi midir mı mıdır mu mudur ne nedir neler nelerdir nerede
+        nerededir neresi neresidir olan olarak sahip tane tarafından tum var vardır ve ver veya zaman""".split()
+    ),
+}
+_SPELLINGS: dict[GraphLanguage, str] = {"es": r"[¿¡]|ción\b", "tr": r"(?<![A-Z])[a-z][ığş]|['’][dtny][aeıiuü]"}
+_NEGATIONS: dict[GraphLanguage, str] = {
+    "en": r"not?|non|without|never|nobody|none|neither|nor|except|excluding|t|lack(s|ing)?|missing",
+    "nl": r"niet|geen|zonder|nooit|niemand|behalve|ontbre.*",
+    "es": r"no|ni|sin|nunca|ningun[ao]?|nadie|excepto|falta.*|carec.*",
+    "tr": r"degil.*|yok.*|hic.*|haric|dısında.*|.+(m[ae]y[ae]n|m[ae]m[ıi]s|m[ıiu]yor|m[ae]d[ıi]|s[ıiu]z$).*",
+}
+
+
+class Word(NamedTuple):
+    text: str
+    term: str
+    start: int
+    end: int
+    stop: bool
+    capital: bool
+    quoted: bool
+    negates: bool = False
+
+
+def term_of(word: str) -> str:
+    """Labels are mostly English, so every word is stemmed as English."""
+    return stem(word, "en")
+
+
+def label_words(label: str) -> list[str]:
+    return TOKEN.findall(fold(label))
+
+
+def quotations(text: str) -> list[tuple[int, int]]:
+    return [match.span(match.lastindex or 0) for match in _QUOTED.finditer(text)]
+
+
+def language_of(text: str) -> GraphLanguage:
+    """By function words. Those in a title say little, so a capital after the first word does not count."""
+    unquoted = _QUOTED.sub(" ", text)
+    words = [fold(word) for n, word in enumerate(TOKEN.findall(unquoted)) if not n or word.islower() or text.isupper()]
+
+    def evidence(language: GraphLanguage) -> float:
+        spelling = _SPELLINGS.get(language)
+        return sum(word in STOP_WORDS[language] for word in words) + 1.5 * bool(spelling and re.search(spelling, text))
+
+    return max(GRAPH_LANGUAGES, key=evidence)
+
+
+def words_of(text: str, language: GraphLanguage) -> list[Word]:
+    quotes, folded, words = quotations(text), fold(text), []
+    for match in TOKEN.finditer(folded):
+        start, end = match.span()
+        # Turkish hangs its endings on a name with an apostrophe.
+        ending = language == "tr" and start > 1 and folded[start - 1] == "'" and folded[start - 2] != " "
+        abbreviation = end - start > 1 and text[start:end].isupper() and not text.isupper()
+        stop = (match[0] in STOP_WORDS[language] and not abbreviation) or (ending and text[start].islower())
+        quoted = any(first <= start < last for first, last in quotes)
+        negates = not quoted and text[start].islower() and bool(re.fullmatch(_NEGATIONS[language], match[0]))
+        words.append(Word(match[0], term_of(match[0]), start, end, stop, text[start].isupper(), quoted, negates))
+    return words
