@@ -24,7 +24,7 @@ class RemoteGraph(KnowledgeGraph):
     def __init__(
         self, address: StoreAddress, key: str, ids: Sequence[str], folder: Path, earlier: KnowledgeGraph | None
     ) -> None:
-        """Asks the store nothing yet. `folder` is the builder's own copy, which only an export reads."""
+        """Asks the store nothing yet. `folder` is the builder's own copy, which no question reads."""
         self._name, self._given_ids = graph_name(key), ids
         # Readers of a public site see its errors, so they give no address.
         self._endpoint = SparqlEndpoint(
@@ -36,22 +36,24 @@ class RemoteGraph(KnowledgeGraph):
         super().__init__(folder, earlier)
 
     def export_turtle(self, output: BinaryIO) -> None:
-        if not self._folder.exists():
-            raise InputError(f"A replica has no graph to export; the store has it as the graph {self._name}")
+        self._need_copy()
         super().export_turtle(output)
+
+    def _need_copy(self) -> None:
+        """Virtuoso cuts a result of triples off without saying so, so those never come from the store."""
+        if not self._folder.exists():
+            raise InputError(f"A replica runs only SELECT and ASK; the store has the whole graph as {self._name}")
 
     def _table_ids(self) -> Sequence[str]:
         return self._given_ids
 
     def _run(self, sparql: str) -> QueryResult:
         # On an empty store first, which refuses updates and tells the form of the query.
-        form = ox.Store().query(sparql, prefixes=PREFIXES)
+        if isinstance(ox.Store().query(sparql, prefixes=PREFIXES), ox.QueryTriples):
+            self._need_copy()
+            return super()._run(sparql)
         self._check_present()
-        if not isinstance(form, ox.QueryTriples):
-            return self._endpoint.query(_DECLARATIONS + sparql, self._name)
-        found = ox.Store()
-        found.extend(ox.Quad(*triple) for triple in self._endpoint.construct(_DECLARATIONS + sparql, self._name))
-        return found.query("CONSTRUCT WHERE { ?s ?p ?o }")
+        return self._endpoint.query(_DECLARATIONS + sparql, self._name)
 
     def _solutions(self, query: str) -> ox.QuerySolutions:
         standard = _DECLARATIONS + _LATERAL.sub(r"\1", query)

@@ -151,6 +151,8 @@ class SearchServer:
             return SourceError(f"{self.title} is not Elasticsearch; for OpenSearch, build with --opensearch")
         if kind == "ConnectionTimeout":
             return SourceUnavailableError(f"{self.title} did not answer within {self._deadline:g} s")
+        if kind == "SerializationError":
+            return SourceUnavailableError(f"{self.title} did not answer with JSON")
         if not isinstance(status, int):
             return SourceUnavailableError(f"{self.title} is unreachable ({kind})")
         if status == 429 or status >= 500:

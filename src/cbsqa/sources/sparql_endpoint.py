@@ -47,7 +47,11 @@ class SparqlEndpoint:
 
     def query(self, text: str, graph: str | None = None) -> ox.QuerySolutions | ox.QueryBoolean:
         """Runs a SELECT or ASK query, on the server's default graph unless `graph` names another."""
-        reply, body = self._whole_result(text, graph, _ACCEPT)
+        reply, body = self._post(data={"query": text, "default-graph-uri": graph}, headers={"Accept": _ACCEPT})
+        if reply.headers.get("X-SQL-State") == "S1TAT":
+            raise SourceUnavailableError(f"{self._name} ran out of time and sent only part of the result")
+        if limit := reply.headers.get("X-SPARQL-MaxRows"):
+            raise SourceError(f"{self._name} cut the result off at its limit of {tidy(limit)[:20]} rows")
         body, form = _NODE_ID.sub(b"", body), ox.QueryResultsFormat.JSON
         try:
             # The parser is lazy, so a first pass finds a reply that breaks off halfway.
@@ -59,28 +63,12 @@ class SparqlEndpoint:
             raise SourceUnavailableError(f"{self._name} answered with {kind} instead of SPARQL results") from error
         return ox.parse_query_results(body, form)
 
-    def construct(self, text: str, graph: str | None = None) -> list[ox.Triple]:
-        """Runs a CONSTRUCT or DESCRIBE query."""
-        body = self._whole_result(text, graph, "text/turtle")[1]
-        try:
-            return [quad.triple for quad in ox.parse(body, ox.RdfFormat.TURTLE)]
-        except SyntaxError as error:
-            raise SourceUnavailableError(f"{self._name} answered with a broken reply instead of Turtle") from error
-
     def update(self, text: str) -> None:
         self._post(data={"update": text}, headers={"Accept": _ACCEPT})
 
     def add_to_graph(self, graph: str, turtle: bytes) -> None:
         """For the address of a Graph Store."""
         self._post(params={"graph": graph}, data=turtle, headers={"Content-Type": "text/turtle"})
-
-    def _whole_result(self, query: str, graph: str | None, accept: str) -> tuple[requests.Response, bytes]:
-        reply, body = self._post(data={"query": query, "default-graph-uri": graph}, headers={"Accept": accept})
-        if reply.headers.get("X-SQL-State") == "S1TAT":
-            raise SourceUnavailableError(f"{self._name} ran out of time and sent only part of the result")
-        if limit := reply.headers.get("X-SPARQL-MaxRows"):
-            raise SourceError(f"{self._name} cut the result off at its limit of {tidy(limit)[:20]} rows")
-        return reply, body
 
     def _post(self, **content: Any) -> tuple[requests.Response, bytes]:
         ends = time.monotonic() + self._deadline
