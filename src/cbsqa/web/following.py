@@ -15,7 +15,7 @@ _log = logging.getLogger("cbsqa.index")
 
 def follow_alias(live: LiveEngine) -> None:
     """For as long as `live` exists. An index that is no replica has nothing to follow."""
-    index = live.current().index
+    index = live.current().backend.index
     if not ((deployment := index.manifest.deployed) and deployment.replica and deployment.servers.search):
         return
     replica = Replica(index.folder.path, deployment.servers.search, deployment.servers.name)
