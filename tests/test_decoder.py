@@ -12,11 +12,14 @@ from hypothesis import strategies as st
 from cbsqa import CbsqaError, Engine
 from cbsqa.execution import soundness
 from cbsqa.execution.refusals import RefusalError
+from cbsqa.models.batches import question_batch, step_batch
 from cbsqa.models.calibration import Calibration
 from cbsqa.models.checkpoint import Checkpoint
 from cbsqa.models.grammar import Grammar
+from cbsqa.models.inputs import TABLES, QuestionInput, StepInput
 from cbsqa.models.network import Network
 from cbsqa.models.neural import NeuralDecoder
+from cbsqa.models.protocols import Shape
 from cbsqa.models.reading import Reading
 from cbsqa.models.voting import Trace
 from cbsqa.retrieval.retriever import retrieve
@@ -136,3 +139,41 @@ def test_a_wrong_checkpoint_is_refused_with_the_cause(demo, tmp_path):
     assert "Unknown model" in error("gpt")
     assert "not a checkpoint" in error(broken)
     assert "other/encoder" in error(other)
+
+
+@pytest.mark.parametrize("shape", [TABLES, Shape(5, 3, 2, 7, 4, (6, 9), pair=8, hidden=20)], ids=["tables", "other"])
+def test_asking_scores_as_training_does(shape, tmp_path):
+    chance = np.random.default_rng(0)
+
+    class Bank:
+        vectors = chance.normal(size=(9, 16)).__getitem__
+        buckets = chance.integers(3, size=(9, 4)).__getitem__
+
+    def question(words):
+        floats = (chance.normal(size=size) for size in (16, shape.question_features, (words, 16)))
+        features = chance.random((words, shape.word_features))
+        return QuestionInput(*floats, chance.integers(5, size=(words, 2)), features, np.arange(1, words))
+
+    def step(words, rows, channels, features):
+        labels, kinds = chance.integers(9, size=3 + rows), chance.integers(shape.kinds, size=rows)
+        hits = chance.integers(256, size=(rows, words, channels), dtype=np.uint8)
+        state, coverage = chance.random(shape.states), chance.random((words, 3))
+        return StepInput(1, state, labels[:3], coverage, kinds, labels[3:], chance.random((rows, features)), hits)
+
+    torch.manual_seed(0)
+    network = Network(16, shape).eval()
+    for weight in network.parameters():
+        weight.data = (0.15 * torch.randn_like(weight)).half().float()
+    Checkpoint(network, "encoder", Calibration()).save(tmp_path / "model")
+    loaded = Checkpoint.load(tmp_path / "model", shape).network
+    questions = [question(4), question(7)]
+    for evidence in filter(None, (shape.evidence, shape.table_evidence)):
+        steps = [step(6, 5, *evidence), step(3, 2, *evidence), step(6, 3, *evidence)]
+        trained, asked = (
+            own(own.read(question_batch(questions, device)), step_batch(steps, [1, 0, 1], 6, Bank, device))
+            for own, device in ((network, torch.device("cpu")), (loaded, None))
+        )
+        assert asked.dtype == np.float32
+        assert asked == pytest.approx(trained.detach().numpy(), abs=1e-3)
+    with pytest.raises(CbsqaError, match="not a checkpoint"):
+        Checkpoint.load(tmp_path / "model", shape._replace(hidden=shape.hidden + 2))

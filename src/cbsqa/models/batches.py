@@ -1,15 +1,19 @@
-"""Pads questions and steps into tensors."""
+"""Pads questions and steps into arrays, or into tensors on a torch device."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from cbsqa.models.inputs import QuestionInput, StepInput
+from cbsqa.models.layers import Tensor
 from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.search_index import Array
+
+if TYPE_CHECKING:
+    import torch
+
+Device: TypeAlias = "torch.device | None"
 
 
 class Labels(Protocol):
@@ -24,7 +28,7 @@ class QuestionBatch(NamedTuple):
     word_vectors: Tensor
     word_buckets: Tensor
     word_features: Tensor
-    lengths: Tensor
+    lengths: list[int]
     active: Tensor
     active_mask: Tensor
 
@@ -46,8 +50,13 @@ class StepBatch(NamedTuple):
     label_buckets: Tensor
 
 
-def _tensor(array: Array, device: torch.device) -> Tensor:
-    return torch.from_numpy(array).to(device, torch.float32 if array.dtype.kind == "f" else torch.int64)
+def _tensor(array: Array, device: Device) -> Tensor:
+    array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64, copy=False)
+    if device is None:
+        return array
+    import torch
+
+    return torch.from_numpy(array).to(device)
 
 
 def _padded(arrays: Sequence[Array], width: int = 0) -> Array:
@@ -57,16 +66,16 @@ def _padded(arrays: Sequence[Array], width: int = 0) -> Array:
     return stacked
 
 
-def question_batch(questions: Sequence[QuestionInput], device: torch.device) -> QuestionBatch:
+def question_batch(questions: Sequence[QuestionInput], device: Device = None) -> QuestionBatch:
     columns = [_tensor(_padded(column), device) for column in zip(*questions, strict=True)]
-    lengths = torch.tensor([len(question.word_buckets) for question in questions])
+    lengths = [len(question.word_buckets) for question in questions]
     mask = _tensor(_padded([np.ones(len(question.active), np.float32) for question in questions]), device)
     vectors, features, word_vectors, word_buckets, word_features, active = columns
     return QuestionBatch(vectors, features, word_vectors, word_buckets, word_features, lengths, active, mask)
 
 
 def step_batch(
-    steps: Sequence[StepInput], questions: Sequence[int], words: int, bank: Labels, device: torch.device
+    steps: Sequence[StepInput], questions: Sequence[int], words: int, bank: Labels, device: Device = None
 ) -> StepBatch:
     """`questions` has each step's place in its question batch, whose widest has `words` active words."""
     sizes = [len(step.kinds) for step in steps]
@@ -87,7 +96,7 @@ def step_batch(
         _tensor(np.concatenate([step.kinds for step in steps]), device),
         _tensor(labels, device),
         _tensor(np.concatenate([step.features for step in steps]), device),
-        torch.from_numpy(hits).to(device, torch.float32).mul_(1 / 255),
+        _tensor(hits * np.float32(1 / 255), device),
         _tensor(bank.vectors(distinct), device),
         _tensor(bank.buckets(distinct), device),
     )

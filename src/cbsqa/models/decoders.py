@@ -9,6 +9,7 @@ from cbsqa.errors import InputError
 from cbsqa.models.gaps import unexplained_weights
 from cbsqa.models.grammar import Grammar
 from cbsqa.models.greedy import GreedyPolicy
+from cbsqa.models.neural import NeuralDecoder
 from cbsqa.models.reading import Reading, distinct
 from cbsqa.models.search import beam_search
 from cbsqa.settings import Settings
@@ -49,6 +50,4 @@ def load_decoder(settings: Settings, encoder: str) -> Decoder:
     path = SHIPPED_CHECKPOINT if settings.model == "neural" else Path(settings.model)
     if not path.is_file():
         raise InputError(f"Unknown model {settings.model!r}: give neural, greedy, or the path of a checkpoint")
-    from cbsqa.models.neural import NeuralDecoder  # Imports torch, which the baseline does without.
-
     return NeuralDecoder.load(path, encoder, settings)

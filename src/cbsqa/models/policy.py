@@ -5,18 +5,15 @@ from pathlib import Path
 from typing import Generic
 
 import numpy as np
-import torch
+from threadpoolctl import threadpool_limits
 
 from cbsqa.errors import InputError
 from cbsqa.models.batches import Labels, question_batch, step_batch
-from cbsqa.models.checkpoint import Checkpoint
+from cbsqa.models.checkpoint import Checkpoint, Trained
 from cbsqa.models.inputs import QuestionInput, StepInput
-from cbsqa.models.network import Network
 from cbsqa.models.protocols import Shape, StepT
 from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.search_index import Array
-
-_CPU = torch.device("cpu")
 
 
 def load_for_asking(path: Path, encoder: str, shape: Shape) -> Checkpoint:
@@ -26,17 +23,16 @@ def load_for_asking(path: Path, encoder: str, shape: Shape) -> Checkpoint:
             f"The model was trained on the encoder {checkpoint.encoder}, but the index was built with {encoder}; "
             "train a model on this index with `cbsqa train`, or use --model greedy"
         )
-    torch.set_num_threads(1)  # One question's matrices are too small to share out.
+    threadpool_limits(1, "blas")  # One question's matrices are too small to share out.
     return checkpoint
 
 
 class NeuralPolicy(Generic[StepT]):
     def __init__(
-        self, network: Network, question: QuestionInput, step_input: Callable[[StepT, Array], StepInput], bank: Labels
+        self, network: Trained, question: QuestionInput, step_input: Callable[[StepT, Array], StepInput], bank: Labels
     ) -> None:
-        self._network, self._active, self._step_input, self._bank = network, question.active, step_input, bank
-        with torch.inference_mode():
-            self._read = network.read(question_batch([question], _CPU))
+        self._network, self._active, self._step_input, self._bank = network.frozen(), question.active, step_input, bank
+        self._read = self._network.read(question_batch([question]))
 
     def __call__(self, steps: Sequence[StepT]) -> list[Floats]:
         scores = [np.zeros(1, np.float32) for _ in steps]
@@ -44,9 +40,8 @@ class NeuralPolicy(Generic[StepT]):
         # Table steps have other evidence than the rest, and a scorer of their own.
         for channels in {own.hits.shape[2] for own in inputs.values()}:
             alike = {n: own for n, own in inputs.items() if own.hits.shape[2] == channels}
-            batch = step_batch(list(alike.values()), [0] * len(alike), len(self._active), self._bank, _CPU)
-            with torch.inference_mode():
-                rows = self._network(self._read, batch).numpy()
+            batch = step_batch(list(alike.values()), [0] * len(alike), len(self._active), self._bank)
+            rows = self._network(self._read, batch)
             ends = np.cumsum([len(own.kinds) for own in alike.values()])
             for n, own in zip(alike, np.split(rows, ends[:-1]), strict=True):
                 scores[n] = own
