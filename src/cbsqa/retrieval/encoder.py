@@ -1,18 +1,19 @@
-"""The frozen sentence encoder, run from a quantised ONNX copy so that asking imports no transformers."""
+"""The frozen sentence encoder, run from a quantised ONNX copy so that asking needs no torch."""
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import filelock
 import numpy as np
 import numpy.typing as npt
 import onnxruntime
-from tokenizers import Tokenizer
 
 from cbsqa.errors import IndexUnusableError
 from cbsqa.progress import Progress, silent
+from cbsqa.retrieval.encoder_tokens import RULES_FILE, Tokens, split_tokenizer
 from cbsqa.storage import KeyValueStore, cache_folder
 
 Floats = npt.NDArray[np.float32]
@@ -45,19 +46,30 @@ class Encoder:
         identity = repr([self.name, *(path.stat().st_mtime_ns for path in own_files)])
         self._folder = cache_folder() / "encoders" / hashlib.sha256(identity.encode()).hexdigest()[:16]
         model = self._folder / "model.onnx"
-        if not model.exists():
-            self._folder.mkdir(parents=True, exist_ok=True)
-            with filelock.FileLock(self._folder / "export.lock"):
-                for _ in progress([] if model.exists() else [model], 1, "Preparing the encoder (once)"):
-                    from cbsqa.retrieval.encoder_export import export_encoder
-
-                    export_encoder(self.name, model)
+        if not (model.exists() and (self._folder / RULES_FILE).exists()):
+            self._prepare(model, progress)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = thread_count()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        try:
+        with self._reading():
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-            self._tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
+            self._tokens = Tokens(self._folder)
+
+    def _prepare(self, model: Path, progress: Progress) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(self._folder / "export.lock"):
+            for _ in progress([] if model.exists() else [model], 1, "Preparing the encoder (once)"):
+                from cbsqa.retrieval.encoder_preparing import prepare_encoder
+
+                prepare_encoder(self.name, model)
+            if not (self._folder / RULES_FILE).exists():
+                with self._reading():
+                    split_tokenizer(self._folder)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # Neither library's errors have a narrower base class.
             raise IndexUnusableError(
                 f"The prepared encoder is damaged; delete {self._folder}, and it is made again"
@@ -65,8 +77,8 @@ class Encoder:
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """Vectors of length one."""
-        encodings = self._tokenizer.encode_batch(list(texts)) if len(texts) > 1 else [self._tokenizer.encode(texts[0])]
-        inputs = {"ids": [item.ids for item in encodings], "mask": [item.attention_mask for item in encodings]}
+        with self._reading():
+            inputs = self._tokens.padded(texts)
         vectors = self._session.run(None, {name: np.array(rows, np.int64) for name, rows in inputs.items()})[0]
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
 
