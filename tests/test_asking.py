@@ -5,6 +5,8 @@ from datetime import date
 import pytest
 
 from cbsqa import Engine
+from cbsqa.building import build_index
+from cbsqa.kg_builder.index_folder import Origin
 from cbsqa.sexpr.parser import parse
 
 TODAY = date(2026, 9, 1)
@@ -253,3 +255,39 @@ def test_a_new_question_ignores_the_context(ask):
 def test_a_follow_up_about_a_group_that_the_table_lacks_is_not_answered_elsewhere(ask):
     answer = ask("en vrouwen?", context=ask("gemiddelde huizenprijs in Amsterdam in 2023").expression)
     assert (answer.status, "vrouwen" in answer.reason) == ("clarify", True)
+
+
+@pytest.fixture(scope="module", params=["greedy", "neural"])
+def breda_only(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("export")
+    lines = ['"Bevolking; regio"', '"Regio\'s: Breda"', '"";"Onderwerp"', '"";"Bevolking op 1 januari"']
+    (folder / "a.csv").write_text("\n".join([*lines, '"Perioden";"aantal"', '"2022";"1234"', '"Bron: CBS"']))
+    build_index(folder / "index", Origin("files", paths=(str(folder / "a.csv"),)))
+    return Engine.open(folder / "index", model=request.param)
+
+
+def test_the_only_region_of_a_table_answers_for_itself(breda_only):
+    assert breda_only.ask("Hoeveel inwoners had Breda in 2022?").value == 1234
+
+
+@pytest.mark.parametrize("name", ["Zwolle", "zwolle", "Drenthe", "Nederland", "Giethoorn", "giethoorn", "Zoetermeer"])
+@pytest.mark.parametrize("question", ["Hoeveel inwoners had {} in 2022?", "{} bevolking op 1 januari 2022"])
+def test_the_only_region_of_a_table_does_not_answer_for_another(breda_only, question, name):
+    answer = breda_only.ask(question.format(name))
+    assert answer.status != "answer"
+    assert name in answer.reason
+
+
+@pytest.mark.parametrize(
+    ("question", "name"),
+    [
+        ("Hoe hoog was het consumentenvertrouwen in Klazienaveen in maart 2020?", "Klazienaveen"),
+        ("hoe hoog was het consumentenvertrouwen in vlaanderen in maart 2020", "vlaanderen"),
+        ("What was the average house price in Manhattan in 2022?", "Manhattan"),
+        ("Hoeveel faillissementen waren er bij Blokker in 2019?", "Blokker"),
+    ],
+)
+def test_a_name_that_the_table_lacks_is_not_dropped(ask, question, name):
+    answer = ask(question)
+    assert answer.status != "answer"
+    assert name in answer.reason

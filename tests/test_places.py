@@ -3,7 +3,8 @@
 import pytest
 from question_parts import REGIONS, dimension, read
 
-from cbsqa.sources.regions import level_of
+from cbsqa.retrieval.place_list import WELL_KNOWN_PLACES
+from cbsqa.sources.regions import level_of, place_name
 
 
 def meant(text, regions=REGIONS):
@@ -209,3 +210,12 @@ def test_what_a_question_excludes(text, expected):
 )
 def test_region_levels(code, title, expected):
     assert level_of(code, title) == expected
+
+
+@pytest.mark.parametrize("title", ["Hengelo", "Hengelo (O.)", "Hengelo (O.) (gemeente)", "Hengelo (Gld.)(GM)"])
+def test_brackets_after_a_name_are_no_part_of_it(title):
+    assert place_name(title) == "hengelo"
+
+
+def test_the_listed_places_are_spelled_as_titles_are_read():
+    assert [name for name in WELL_KNOWN_PLACES if place_name(name) != name] == []

@@ -32,7 +32,8 @@ class Verdict:
     def answer(self) -> Answer:
         best = self._readings[0]
         left_out = unexplained_words(best.grammar, best.draft)
-        if best.fit < FITS_FROM and not all(any(word in gap.words for gap in best.gaps) for word in left_out):
+        gaps = [gap.words for gap in best.gaps if not gap.stray]
+        if best.fit < FITS_FROM and not all(any(word in gap for gap in gaps) for word in left_out):
             # The words that the reading leaves out matter more than whether its cell exists.
             return self._without_figure(best, self._doubt(best, min(best.fit, best.confidence)))
         outcome, confidence = self._outcomes[best], best.confidence

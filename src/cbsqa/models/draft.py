@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from cbsqa.models.menu import Choice, Menu, Slot
@@ -64,17 +65,17 @@ class Draft:
     def with_log_probability(self, value: float) -> "Draft":
         return replace(self, log_probability=value)
 
-    @property
+    @cached_property
     def key(self) -> Hashable:
         """Equal for drafts that listed the same members in another order."""
         return self.slot, frozenset((id(pick.menu), pick.row, pick.side) for pick in self.picks), self.operate
 
-    @property
+    @cached_property
     def explained(self) -> Floats:
         """Per word: how far the table's title or a choice has it. Notes do not count."""
         return self.coverage[:, :IN_NOTES].max(axis=1)
 
-    @property
+    @cached_property
     def selects_several(self) -> bool:
         """Whether any one table gives more than one cell."""
         return any(

@@ -6,26 +6,33 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cbsqa.models.draft import IN_TITLE, Draft, Pick
+from cbsqa.models.draft import IN_NOTES, IN_TITLE, Draft, Pick
 from cbsqa.models.grammar import Grammar
 from cbsqa.models.menu import LABEL_KINDS
 from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.period_spans import PeriodSpan
 from cbsqa.retrieval.question import Question, Span, Word
+from cbsqa.retrieval.question_names import possible_names
 from cbsqa.retrieval.words import NEGATIONS
+from cbsqa.sources.defaults import is_total
 from cbsqa.sources.periods import YEAR_PATTERN
 from cbsqa.sources.regions import LEVEL_SIZES, LEVELS, NETHERLANDS
 from cbsqa.sources.tables import Table
 from cbsqa.sources.units import is_additive
 
 _CARIBBEAN = re.compile(r"(?i)caribi|caribbean|bonaire|saba\b|eustatius|statia|\bbes\b")
+_NATIONAL = re.compile(r"(?i)nederland|netherlands")
 _FIRM, _FAINT = 0.75, 0.3
+_BY_MEANING = 0.6001
+"""The most that a word can be covered by its meaning alone."""
 
 
 class Gap(NamedTuple):
     kind: Literal["period", "date", "place", "condition", "scope", "few regions"]
     words: str
     side: int = 0
+    stray: bool = False
+    """A word that may be a name, or may show that the question is about something else."""
 
 
 def _label_coverage(draft: Draft, words: int) -> Floats:
@@ -59,85 +66,138 @@ def _has_class(pick: Pick) -> bool:
     )
 
 
-def find_gaps(grammar: Grammar, draft: Draft) -> Iterator[Gap]:
-    question = grammar.question
-    used = {span for pick in draft.picks for span in pick.choice.spans}
-    in_labels = _label_coverage(draft, len(question.words))
-    anywhere = np.maximum(in_labels, draft.coverage[:, IN_TITLE])
-
-    def covered(span: Span, coverage: Floats, digits_only: bool = False) -> bool:
-        own = [n for n in question.positions([span]) if question.words[n].text[0].isdecimal() or not digits_only]
-        own = [n for n in own if grammar.matches.weights[n] or question.words[n].text[0].isdecimal()] or own
-        return bool(own) and bool(coverage[own].min() >= _FIRM)
-
-    for pick in (pick for pick in draft.picks if pick.slot == "period"):
-        yield from (
-            Gap("date" if s.ambiguous else "period", question.quote(s), pick.side) for s in pick.choice.value.lacking
-        )
-    for period in question.periods:
-        in_title = any(_title_dates(period, side.table) for side in draft.sides)
-        if not (period in used or period.is_latest or in_title or covered(period, in_labels, digits_only=True)):
-            yield Gap("period", question.quote(period))
-    listed = {span for pick in draft.picks if pick.choice.kind == "member" for span in pick.choice.spans}
-    for place in question.places:
-        if place in listed and place.start in question.exclusion:
-            yield Gap("condition", question.text[question.exclusion.start : question.exclusion.stop])
-        elif not (place in used or place.name == NETHERLANDS or covered(place, anywhere)):
-            yield Gap("place", question.quote(place))
-    for country in question.countries:
-        if draft.explained[question.positions([country])].max(initial=0) < 0.6:
-            yield Gap("place", question.quote(country))
-    for side in draft.sides:
-        if (
-            _CARIBBEAN.search(side.table.info.title)
-            and not re.search(r"(?i)island|eiland", question.text)
-            and not _CARIBBEAN.search(question.text)
-        ):
-            yield Gap("scope", side.table.info.title)
-    ordinals = [word for word in question.words if word.role == "content" and _is_ordinal(word, question)]
-    numbers: list[Span] = [*question.numbers, *ordinals]
-    for number in numbers:
-        is_year = re.fullmatch(YEAR_PATTERN, question.quote(number))
-        # In "the twelve months of 2019" the number counts what a cue names.
-        accounted = any(span.start - 1 <= number.end and number.start < span.end for span in used)
-        in_class = not is_year and any(map(_has_class, draft.picks))
-        if not (accounted or in_class or covered(number, anywhere, digits_only=True)):
-            yield Gap("condition", question.quote(number))
-    for pick in (pick for pick in draft.picks if pick.choice.kind == "level" and not pick.choice.value.codes):
-        dimension, level = (
-            draft.sides[pick.side].table.dimensions[pick.dimension],
-            pick.choice.value.rules[0].arguments[0],
-        )
-        if 4 * len(dimension.by_level[level]) < LEVEL_SIZES.get(level, 0) and not _CARIBBEAN.search(dimension.title):
-            yield Gap("few regions", str(len(dimension.by_level[level])), pick.side)
-    for pick in (pick for pick in draft.picks if pick.choice.kind == "threshold"):
-        # In "vrouwen boven de 60" the number is an age, not a count.
-        if pick.menu.feature("same_class")[pick.row] and not draft.selects_several:
-            yield Gap("condition", question.quote(pick.choice.spans[0]))
-    negated = any(pick.menu.feature("negation")[pick.row] for pick in draft.picks if "table" not in pick.slot)
-    for position, word in enumerate(question.words):
-        in_span = any(span.start <= word.start < span.end for span in used)
-        if word.role == "content" and word.whole in NEGATIONS and not (negated or in_span or anywhere[position] >= 0.5):
-            yield Gap("condition", " ".join(question.text[word.start :].rstrip("?.").split()[:2]))
-    yield from _dropped_cues(question, draft, used, draft.coverage.max(axis=1))
-
-
 def _is_amount(draft: Draft) -> bool:
     measures = [side.table.measure[code] for side in draft.sides for code in side.measures]
     return bool(measures) and all(measure.unit and is_additive(measure) for measure in measures)
 
 
-def _dropped_cues(question: Question, draft: Draft, used: set[Span], coverage: Floats) -> Iterator[Gap]:
-    several = draft.selects_several or len(draft.sides) > 1
-    for cue in question.cues:
-        # A list shows its own extreme; a single cell does not.
-        needed = cue.name == "EXCEPT" or (cue.name in ("MAX", "MIN", "TOP", "RATIO", *LEVELS) and not several)
-        needed |= cue in question.asked_grains
-        needed |= cue.name == "PROP" and not several and _is_amount(draft)
-        in_span = any(span.start <= cue.start and cue.end <= span.end for span in used)
-        if needed and not in_span and coverage[question.positions([cue])].max(initial=0) < _FAINT:
-            end = question.exclusion.stop if cue.name == "EXCEPT" else cue.end
-            yield Gap("condition", question.text[cue.start : end])
+def _is_unasked_region(draft: Draft, pick: Pick) -> bool:
+    """A part of the country that nobody named: a guess, or the only region that the table has."""
+    if pick.slot != "place" or pick.choice.kind not in LABEL_KINDS or pick.choice.spans:
+        return False
+    dimension = draft.sides[pick.side].table.dimensions[pick.dimension]
+    member = dimension.by_code[pick.choice.value]
+    is_whole = dimension.levels[member.code] == "country" or is_total(member) or _NATIONAL.search(member.title)
+    is_named = pick.menu.feature("precision")[pick.row] > _FIRM
+    return (pick.choice.kind == "member" or len(dimension.members) == 1) and not (is_whole or is_named)
+
+
+class _Audit:
+    """One draft against its question. Each public method yields one sort of gap."""
+
+    def __init__(self, grammar: Grammar, draft: Draft) -> None:
+        self._matches, self._question, self._draft = grammar.matches, grammar.question, draft
+        self._names = grammar.cached(possible_names, lambda: list(possible_names(grammar.matches)))
+        self._used = {span for pick in draft.picks for span in pick.choice.spans}
+        self._in_labels = _label_coverage(draft, len(self._question.words))
+        self._anywhere = np.maximum(self._in_labels, draft.coverage[:, IN_TITLE])
+        self._narrow = any(_is_unasked_region(draft, pick) for pick in draft.picks)
+
+    def _picks(self, kind: str) -> list[Pick]:
+        return [pick for pick in self._draft.picks if pick.choice.kind == kind]
+
+    def _covered(self, span: Span, coverage: Floats, digits_only: bool = False) -> bool:
+        words = self._question.words
+        own = [n for n in self._question.positions([span]) if words[n].text[0].isdecimal() or not digits_only]
+        own = [n for n in own if self._matches.weights[n] or words[n].text[0].isdecimal()] or own
+        return bool(own) and bool(coverage[own].min() >= _FIRM)
+
+    def periods(self) -> Iterator[Gap]:
+        question = self._question
+        for pick in (pick for pick in self._draft.picks if pick.slot == "period"):
+            for span in pick.choice.value.lacking:
+                yield Gap("date" if span.ambiguous else "period", question.quote(span), pick.side)
+        for period in (own for own in question.periods if own not in self._used and not own.is_latest):
+            in_title = any(_title_dates(period, side.table) for side in self._draft.sides)
+            if not (in_title or self._covered(period, self._in_labels, digits_only=True)):
+                yield Gap("period", question.quote(period))
+
+    def places(self) -> Iterator[Gap]:
+        question = self._question
+        listed = {span for pick in self._picks("member") for span in pick.choice.spans}
+        for place in question.places:
+            implied = place.name == NETHERLANDS and not self._narrow
+            if place in listed and place.start in question.exclusion:
+                yield Gap("condition", question.text[question.exclusion.start : question.exclusion.stop])
+            elif not (place in self._used or implied or self._covered(place, self._anywhere)):
+                yield Gap("place", question.quote(place))
+        for country in question.countries:
+            if self._draft.explained[question.positions([country])].max(initial=0) < 0.6:
+                yield Gap("place", question.quote(country))
+
+    def names(self) -> Iterator[Gap]:
+        """One name resembles another in meaning, so where a place is expected only its own letters will do."""
+        coverage = np.maximum(self._anywhere, self._draft.coverage[:, IN_NOTES])
+        for name in self._names:
+            if (name.likely or self._narrow) and not any(own.start <= name.start < own.end for own in self._used):
+                found = coverage[self._question.positions([name])]
+                if found.min() <= _BY_MEANING if name.as_place else found.max() < _FAINT:
+                    yield Gap("place" if name.as_place else "condition", self._question.quote(name), stray=True)
+
+    def scope(self) -> Iterator[Gap]:
+        text = self._question.text
+        for title in (side.table.info.title for side in self._draft.sides):
+            if _CARIBBEAN.search(title) and not re.search(r"(?i)island|eiland", text) and not _CARIBBEAN.search(text):
+                yield Gap("scope", title)
+
+    def numbers(self) -> Iterator[Gap]:
+        question = self._question
+        ordinals = [word for word in question.words if word.role == "content" and _is_ordinal(word, question)]
+        numbers: list[Span] = [*question.numbers, *ordinals]
+        for number in numbers:
+            is_year = re.fullmatch(YEAR_PATTERN, question.quote(number))
+            # In "the twelve months of 2019" the number counts what a cue names.
+            accounted = any(span.start - 1 <= number.end and number.start < span.end for span in self._used)
+            in_class = not is_year and any(map(_has_class, self._draft.picks))
+            if not (accounted or in_class or self._covered(number, self._anywhere, digits_only=True)):
+                yield Gap("condition", question.quote(number))
+
+    def thin_levels(self) -> Iterator[Gap]:
+        for pick in (pick for pick in self._picks("level") if not pick.choice.value.codes):
+            dimension = self._draft.sides[pick.side].table.dimensions[pick.dimension]
+            count = len(dimension.by_level[level := pick.choice.value.rules[0].arguments[0]])
+            if 4 * count < LEVEL_SIZES.get(level, 0) and not _CARIBBEAN.search(dimension.title):
+                yield Gap("few regions", str(count), pick.side)
+
+    def thresholds(self) -> Iterator[Gap]:
+        for pick in self._picks("threshold"):
+            # In "vrouwen boven de 60" the number is an age, not a count.
+            if pick.menu.feature("same_class")[pick.row] and not self._draft.selects_several:
+                yield Gap("condition", self._question.quote(pick.choice.spans[0]))
+
+    def negations(self) -> Iterator[Gap]:
+        picks = (pick for pick in self._draft.picks if "table" not in pick.slot)
+        if any(pick.menu.feature("negation")[pick.row] for pick in picks):
+            return
+        for position, word in enumerate(self._question.words):
+            denies = word.whole in NEGATIONS and word.role == "content" and self._anywhere[position] < 0.5
+            if denies and not any(span.start <= word.start < span.end for span in self._used):
+                yield Gap("condition", " ".join(self._question.text[word.start :].rstrip("?.").split()[:2]))
+
+    def cues(self) -> Iterator[Gap]:
+        question, draft = self._question, self._draft
+        several = draft.selects_several or len(draft.sides) > 1
+        for cue in question.cues:
+            # A list shows its own extreme; a single cell does not.
+            needed = cue.name == "EXCEPT" or (cue.name in ("MAX", "MIN", "TOP", "RATIO", *LEVELS) and not several)
+            needed |= cue in question.asked_grains
+            needed |= cue.name == "PROP" and not several and _is_amount(draft)
+            dropped = needed and not any(span.start <= cue.start and cue.end <= span.end for span in self._used)
+            if dropped and draft.coverage[question.positions([cue])].max(initial=0) < _FAINT:
+                end = question.exclusion.stop if cue.name == "EXCEPT" else cue.end
+                yield Gap("condition", question.text[cue.start : end])
+
+
+def find_gaps(grammar: Grammar, draft: Draft) -> list[Gap]:
+    """The first gap decides between a question back and no answer."""
+
+    def audit() -> list[Gap]:
+        own = _Audit(grammar, draft)
+        where = *own.periods(), *own.places(), *own.names(), *own.scope()
+        what = *own.numbers(), *own.thin_levels(), *own.thresholds(), *own.negations(), *own.cues()
+        return list(dict.fromkeys([*where, *what]))
+
+    return grammar.cached(draft, audit)
 
 
 def unexplained_weights(grammar: Grammar, draft: Draft) -> Floats:

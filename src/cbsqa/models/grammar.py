@@ -6,6 +6,7 @@ Every choice comes from a menu made from the graph, so no decoder can write an i
 
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from cbsqa.retrieval.search_index import EMPTY_LABEL, FIELDS
 from cbsqa.sexpr.tree import Dim
 from cbsqa.sources.tables import DimensionKind, Table
 
+T = TypeVar("T")
 MAX_LISTED = 12
 _FURTHER_OFFERED = 10
 FIRST_SLOTS: dict[DimensionKind, Slot] = {"time": "period", "region": "place", "other": "member"}
@@ -38,7 +40,7 @@ class Grammar:
         """`required` has, per table, codes that must be on the menus."""
         self.candidates, self.matches, self.question = candidates, candidates.matches, candidates.matches.question
         self.text, self.graph, self._required = self.question.text, graph, required or {}
-        self._menus: dict[Hashable, Menu] = {}
+        self._made: dict[Hashable, Any] = {}
         choices = [*(Choice("table", info.id) for info in candidates.tables), Choice("no table")]
         titles = self.matches.index.arrays.title_labels[candidates.rows]
         hits, features = (
@@ -55,14 +57,15 @@ class Grammar:
         start = FIELDS.index(field) * CHANNELS
         return strength(self.tables.hits[self._table_rows[table.info.id], :, start : start + CHANNELS])
 
-    def _cached(self, key: Hashable, make: Callable[[], Menu]) -> Menu:
-        if key not in self._menus:
-            self._menus[key] = make()
-        return self._menus[key]
+    def cached(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Kept for as long as this question is."""
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
 
     def measures(self, table: Table) -> Menu:
         required = self._required.get(table.info.id, ())
-        return self._cached(table, lambda: measure_menu(self.matches, table, self.in_field(table, "title"), required))
+        return self.cached(table, lambda: measure_menu(self.matches, table, self.in_field(table, "title"), required))
 
     def members(self, table: Table, position: int) -> Menu:
         dimension = table.dimensions[position]
@@ -75,14 +78,14 @@ class Grammar:
                 self.matches, table, dimension, self.in_field(table, "title"), self._required.get(table.info.id, ())
             )
 
-        return self._cached((table, position), make)
+        return self.cached((table, position), make)
 
     def step(self, draft: Draft) -> Step:
         """The legal next choices."""
         slot = draft.slot
         if slot in ("table", "second table"):
             taken = [self._table_rows[side.table.info.id] for side in draft.sides]
-            return Step(draft, self.tables, np.setdiff1d(np.arange(len(self.tables.choices) - len(taken)), taken))
+            return Step(draft, self.tables, np.setdiff1d(np.arange(len(self.tables.choices) - len(taken)), taken, True))
         side = draft.sides[-1]
         if slot in ("threshold", "operator", "part"):
             menu = self._finishing_menu(draft)

@@ -1,5 +1,6 @@
 """Questions and steps as the arrays that the network reads."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
@@ -130,7 +131,8 @@ def question_input(grammar: Grammar) -> QuestionInput:
 
 def step_input(step: Step, active: Array) -> StepInput:
     draft, menu, rows = step
-    labelled = [pick.menu.labels[pick.row] for pick in draft.picks if pick.menu.labels[pick.row] != EMPTY_LABEL]
+    labels = (pick.menu.labels[pick.row] for pick in reversed(draft.picks))
+    previous = next((label for label in labels if label != EMPTY_LABEL), EMPTY_LABEL)
     title = next(
         (pick.menu.labels[pick.row] for pick in reversed(draft.picks) if pick.choice.kind == "table"), EMPTY_LABEL
     )
@@ -142,17 +144,17 @@ def step_input(step: Step, active: Array) -> StepInput:
         bool(side and len(side.measures) > 1),
         bool(side and any(dim and len(dim.codes) != 1 for dim in side.dims)),
         min(len(side.table.dimensions) - len(side.dims), 4) / 3 if side else 0,
-        np.log(len(menu.choices)) / 3,
+        math.log(len(menu.choices)) / 3,
     ]
     return StepInput(
         SLOTS.index(draft.slot),
         np.array(state, np.float16),
-        np.array([title, menu.title_label, labelled[-1] if labelled else EMPTY_LABEL]),
+        np.array([title, menu.title_label, previous]),
         draft.coverage[active].astype(np.float16),
         np.array([_KIND_IDS[menu.choices[row].kind] for row in rows.tolist()], np.int16),
         menu.labels[rows],
-        menu.features[rows].astype(np.float16),
-        (menu.hits[rows][:, active] * 255).astype(np.uint8),
+        menu.features.take(rows, 0).astype(np.float16),
+        (menu.hits.take(rows, 0).take(active, 1) * 255).astype(np.uint8),
     )
 
 
@@ -164,7 +166,11 @@ def verdict_step(grammar: Grammar, draft: Draft) -> Step:
         return [pick.menu.feature(feature)[pick.row] for pick in draft.picks if pick.choice.kind in kinds]
 
     members = [pick for pick in draft.picks if pick.choice.kind == "member" and not pick.choice.spans]
-    left = unexplained_weights(grammar, draft)
+    left, title = unexplained_weights(grammar, draft), int(draft.picks[0].menu.labels[draft.picks[0].row])
+    matches, titles = grammar.matches, np.array([title])
+    precision, similarity = grammar.cached(
+        ("title", title), lambda: (matches.precision(titles)[0], matches.similarity(titles)[0])
+    )
     menu.mark(
         slice(None),
         precision=min(values(["measure"], "precision")),
@@ -173,8 +179,8 @@ def verdict_step(grammar: Grammar, draft: Draft) -> Step:
         total=min(values(["measure"], "total")),
         relative=max(values(["measure"], "relative")),
         leaf_precision=min((pick.menu.feature("leaf_precision")[pick.row] for pick in members), default=1),
-        context_precision=grammar.matches.precision(draft.picks[0].menu.labels[[draft.picks[0].row]])[0],
-        less_similar=2 * grammar.matches.similarity(draft.picks[0].menu.labels[[draft.picks[0].row]])[0],
+        context_precision=precision,
+        less_similar=2 * similarity,
         unasked_number=max(values(["measure", "member"], "unasked_number")),
         unasked_negation=max(values(["measure", "member"], "unasked_negation")),
         guessed=sum(pick.menu.explained(pick.row).max() < NAMED for pick in members) / 2,

@@ -24,6 +24,8 @@ from cbsqa.text import Language, fold
 
 MEASURES_OFFERED = 24
 MEMBERS_OFFERED = 14
+_SHARES = np.array([1, 0.7, 0.4], np.float32)[:, None, None]
+"""How far a word counts in a label, in its context and in its note."""
 _OLDEST = 95
 _NEGATION = re.compile(rf"\b({'|'.join(sorted(NEGATIONS))})\b")
 _ADJUSTED = re.compile(r"gecorr|adjusted")
@@ -90,9 +92,7 @@ def promising(matches: Matches, nodes: NodeList, in_title: Floats, most: int) ->
     if not nodes.nodes:
         return []
     full, _, context, note = nodes.labels.T
-    found = np.maximum.reduce(
-        [w * strength(matches.label_hits(own)) for w, own in ((1, full), (0.7, context), (0.4, note))]
-    )
+    found = (strength(matches.label_hits(np.stack([full, context, note]))) * _SHARES).max(axis=0)
     recall = found @ (matches.weights * (1 - 0.6 * in_title))
     same, inside, around = _class_fit(matches, nodes.classes)
     scores = recall * (0.4 + matches.precision(full)) + matches.similarity(full) + same + 0.3 * (inside | around)
@@ -124,7 +124,8 @@ def describe_nodes(menu: Menu, matches: Matches, nodes: NodeList, offered: Seque
         return
     question, rows = matches.question, slice(len(offered))
     positions = np.array([nodes.positions.get(node.code, -1) for node in offered])
-    labels = np.array([nodes.labels[at] if at >= 0 else [EMPTY_LABEL] * 4 for at in positions])
+    labels = np.full((len(offered), 4), EMPTY_LABEL)
+    labels[positions >= 0] = nodes.labels[positions[positions >= 0]]
     full, leaf, context, note = labels.T
     menu.labels[rows] = full
     menu.hits[rows, :, : 3 * CHANNELS] = np.concatenate(
@@ -140,7 +141,7 @@ def describe_nodes(menu: Menu, matches: Matches, nodes: NodeList, offered: Seque
     asks_negation = bool(_NEGATION.search(question.plain))
     classes = np.array([numeric_class(node) or (np.nan, np.nan) for node in offered], np.float64)
     same, inside, around = _class_fit(matches, classes)
-    ages = _age_fit(matches, classes) * [[bool(re.search("jaar|year", node.title))] for node in offered]
+    ages = _age_fit(matches, classes) * [["jaar" in node.title or "year" in node.title] for node in offered]
     menu.hits[rows, :, THESAURUS] = np.maximum(menu.hits[rows, :, THESAURUS], ages)
     lengths = matches.index.arrays.label_starts[full + 1] - matches.index.arrays.label_starts[full]
     menu.mark(

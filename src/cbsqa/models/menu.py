@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -88,9 +89,13 @@ class Menu:
 
     def explained(self, rows: int | Array) -> Floats:
         """How far a choice accounts for each word."""
-        hits = self.hits[rows]
-        own, context = strength(hits[..., :CHANNELS]), strength(hits[..., CHANNELS : 2 * CHANNELS])
-        return np.maximum(np.maximum(own, 0.9 * context), hits[..., SPAN_CHANNEL])
+        return self._explained[rows]
+
+    @cached_property
+    def _explained(self) -> Floats:
+        """Worked out on first use, so `hits` must be complete by then."""
+        own, context = strength(self.hits[..., :CHANNELS]), strength(self.hits[..., CHANNELS : 2 * CHANNELS])
+        return np.maximum(np.maximum(own, 0.9 * context), self.hits[..., SPAN_CHANNEL])
 
     def touched(self, row: int) -> Floats:
         """How far a choice's note or its slot's title has each word."""

@@ -25,9 +25,9 @@ class Reading:
     fit: float = 0
     """The chance that it covers the question, whatever other readings there are."""
 
-    @cached_property
+    @property
     def gaps(self) -> list[Gap]:
-        return list(dict.fromkeys(find_gaps(self.grammar, self.draft)))
+        return find_gaps(self.grammar, self.draft)
 
     @property
     def topical(self) -> float:

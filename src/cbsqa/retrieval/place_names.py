@@ -22,6 +22,9 @@ DIRECTIONS = {
 """The words that name a part of a place, with CBS's word for each."""
 DIRECTION = "|".join(sorted(DIRECTIONS, key=len, reverse=True)).replace(" ", "[ -]")
 
+_PART_OF = re.compile(rf"({DIRECTION}|agglomeratie) (.+)")
+_AREA = re.compile(r"regio (.+)|(.+?) (?:area|urban area|region)")
+
 _IRREGULAR_DERIVATIONS = {
     "fryslan": "friese friezen frisian frisians",
     "zeeland": "zeeuws zeeuwse zeeuwen",
@@ -52,13 +55,13 @@ def spellings(written: str) -> Iterator[str]:
     yield official(written)
     if " " not in written:
         return
-    if part := re.fullmatch(rf"({DIRECTION}|agglomeratie) (.+)", written):
+    if part := _PART_OF.fullmatch(written):
         yield official(f"{DIRECTIONS.get(part[1], part[1])} {official(part[2])}")
 
 
 def areas_around(written: str) -> Iterator[str]:
     """What CBS may call 'regio Alkmaar' or 'the Haarlem area'."""
-    if area := re.fullmatch(r"regio (.+)|(.+?) (?:area|urban area|region)", written):
+    if area := _AREA.fullmatch(written):
         town = official(area[1] or area[2])
         yield from (f"{town} en omgeving", f"agglomeratie {town}", f"groot {town}")
 
@@ -67,6 +70,6 @@ def derived_from(written: str) -> Iterator[str]:
     """The names that 'Amsterdamse', 'Limburgers' or 'Zeeuwen' can come from."""
     if written in _DERIVED_FROM:
         yield _DERIVED_FROM[written]
-    for ending in _DERIVING_ENDINGS:
+    for ending in _DERIVING_ENDINGS if written.endswith(_DERIVING_ENDINGS) else ():
         if written.endswith(ending) and len(stem := written.removesuffix(ending)) >= 4:
             yield official(stem)

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+from cbsqa.retrieval.place_list import WELL_KNOWN_PLACES
 from cbsqa.retrieval.place_names import DIRECTION, DIRECTIONS, areas_around, derived_from, official, spellings
 from cbsqa.retrieval.words import STOP_WORDS
 from cbsqa.sources.regions import LEVELS, LOCAL_LEVELS, NETHERLANDS
@@ -47,6 +49,7 @@ _NOUNS_AFTER_IN = ("huizen", "sloten", "de wijk", "winkel")
 _IDIOMS = re.compile(r"leiden tot|kampen met|te (?:kampen|leiden)|\b[0-9] assen|(?:twee|drie|vier|aantal) assen")
 _SIDE = r"(?:noord|oost|zuid|west|north|east|south)\b"
 _SIDES = re.compile(rf"(?:\b(?:the|van|in)|:) ({_SIDE}(?:(?:,|,? (?:en|and|of|or)) {_SIDE}){{1,3}})")
+_THE_SIDE = re.compile(r"het (noord|oost|zuid|west)en|the (north|east|south|west)")
 _TOTALS = ("totaal", "total")
 _TOWN_PARTS = frozenset({"centrum", "binnenstad", *DIRECTIONS.values()} - {"groot", "midden"})
 _INTRODUCED = r"in|te|uit|(?:inwoners|bevolking|population|residents|inhabitants)(?: van| of| heeft| had| telt| telde)?"
@@ -84,7 +87,7 @@ class PlaceSpan:
         if dimension.levels[member.code] in ("district", "neighbourhood"):
             # Their codes start with the municipality's number.
             return any(member.code[2:6] == town.code[2:6] for town in dimension.by_place.get(self.within, []))
-        if mark := re.search(r"\((\w{1,3})\.\)$", fold(member.title)):
+        if mark := re.search(r"\((\w{1,3})\.\)", fold(member.title)):
             return mark[1] == _PROVINCE_MARKS.get(self.within, self.within)
         return self.name not in _TOWN_PARTS
 
@@ -96,6 +99,12 @@ def _everyday_rank(level: str) -> int:
 
 def _is_local(span: PlaceSpan) -> bool:
     return set(span.levels) <= {*LOCAL_LEVELS, ""} or span.name in _TOWN_PARTS
+
+
+def is_capitalised(text: str, position: int) -> bool:
+    """Whether a capital here marks a name, and not just the start of a sentence or a way of typing."""
+    inside_sentence = text[:position].rstrip()[-1:] not in ("", ".", "?", "!")
+    return text[position].isupper() and inside_sentence and not text.isupper() and not text.istitle()
 
 
 @dataclass(frozen=True)
@@ -113,27 +122,30 @@ class _Reader:
         return re.compile(words).match(self.text, position)
 
     def levels(self, name: str) -> tuple[str, ...]:
-        return tuple(self.places.get(name, ["country"] if name == NETHERLANDS else []))
+        return tuple(self.places.get(name) or WELL_KNOWN_PLACES.get(name, ["country"] if name == NETHERLANDS else ()))
 
     def capitalised(self, position: int) -> bool:
-        """Whether a capital here marks a name, and not just the start of a sentence or a way of typing."""
-        inside_sentence = self.original[:position].rstrip()[-1:] not in ("", ".", "?", "!")
-        meaningful = not self.original.isupper() and not self.original.istitle()
-        return self.original[position].isupper() and inside_sentence and meaningful
+        return is_capitalised(self.original, position)
+
+    @cached_property
+    def _listed_sides(self) -> list[re.Match[str]]:
+        return list(_SIDES.finditer(self.text))
 
     def names(self, run: Sequence[re.Match[str]]) -> Iterator[str]:
-        written, end = " ".join(word[0] for word in run), run[-1].end()
+        written, end = " ".join([word[0] for word in run]), run[-1].end()
         # "Noord- en Zuid-Holland"
         if written in DIRECTIONS and (
             shared := self.after(end, rf"(?:-?(?:,|,? (?:en|and|of|or)) (?:{DIRECTION})){{1,4}}[ -](\w+)")
         ):
             yield from spellings(f"{written} {shared[1]}")
-        side = re.fullmatch(r"het (noord|oost|zuid|west)en|the (north|east|south|west)", written)
+        side = _THE_SIDE.fullmatch(written)
         if side and not self.after(end, r"-| (?:van|of|sea|east|west|holland|brabant)\b"):
             yield f"{DIRECTIONS[side[1] or side[2]]} {NETHERLANDS}"
         # "In the north, east and west"
-        if any(sides.start(1) <= run[0].start() < end <= sides.end() for sides in _SIDES.finditer(self.text)):
-            yield f"{DIRECTIONS.get(written)} {NETHERLANDS}"
+        if written in DIRECTIONS and any(
+            own.start(1) <= run[0].start() < end <= own.end() for own in self._listed_sides
+        ):
+            yield f"{DIRECTIONS[written]} {NETHERLANDS}"
         yield from spellings(written)
         yield from (name for name in areas_around(written) if "corop" in self.levels(name))
         for name in derived_from(written) if written not in self.ordinary_words else ():

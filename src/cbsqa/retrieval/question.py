@@ -104,8 +104,10 @@ class Question:
 
     def positions(self, spans: Iterable[Span]) -> list[int]:
         """Which words lie in any of the spans."""
-        bounds = [(span.start, span.end) for span in spans]
-        return [n for n, word in enumerate(self.words) if any(a < word.end and word.start < b for a, b in bounds)]
+        found: set[int] = set()
+        for start, end in ((span.start, span.end) for span in spans):
+            found.update([n for n, word in enumerate(self.words) if start < word.end and word.start < end])
+        return sorted(found)
 
 
 def _list_end(text: str, start: int, spans: Iterable[Span]) -> int | None:

@@ -61,13 +61,17 @@ _EVERYDAY_NAMES = {
     },
 }
 OFFICIAL_NAMES = {other: name for name, others in _EVERYDAY_NAMES.items() for other in others.split(", ")}
+_NOWHERE = re.compile(r"niet in te delen|buitenland|onbekend|not (?:to be )?classif|unknown|abroad")
+# A longer code is no region's, whatever its letters: WP19074 is a class of company size.
+_REGION_CODE = re.compile(r"[A-Z]{2}[0-9]{2,4}|(?:WK|BU)[0-9]{4}[0-9A-Z]+")
+_AROUND_NAME = re.compile(r"(?:\([^()]*\) ?)+$|^wijk \d+:? (?=\D)")
+_WORD = re.compile(r"[^\W_]+")
 
 
 def level_of(code: str, title: str) -> str | None:
-    if re.search(r"(?i)niet in te delen|buitenland|onbekend|not (to be )?classif|unknown|abroad", title):
+    if _NOWHERE.search(title.lower()):
         return None
-    # A longer code is no region's, whatever its letters: WP19074 is a class of company size.
-    if re.fullmatch(r"[A-Z]{2}[0-9]{2,4}|(?:WK|BU)[0-9]{4}[0-9A-Z]+", code):
+    if _REGION_CODE.fullmatch(code):
         return _LEVEL_BY_PREFIX.get(code[:2], code[:2])
     if re.search(r"\((?:gemeente|municipality|NH|ZH|NB)\)$", title):
         return "municipality"
@@ -79,5 +83,5 @@ def level_of(code: str, title: str) -> str | None:
 @lru_cache(maxsize=65536)
 def place_name(title: str) -> str:
     """The name that namesakes share: 'utrecht' for 'Utrecht (PV)' and 'Utrecht (gemeente)'."""
-    name = " ".join(re.findall(r"[^\W_]+", re.sub(r"\([^()]*\)$|^wijk \d+:? (?=\D)", "", fold(title))))
+    name = " ".join(_WORD.findall(_AROUND_NAME.sub("", fold(title))))
     return OFFICIAL_NAMES.get(name, name)
