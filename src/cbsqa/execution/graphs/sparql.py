@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from cbsqa.execution.graphs.sparql_patterns import Names, Patterns, Place, block, is_number
-from cbsqa.sexpr.graphs.tree import PREFIXES, Aggregate, Maybe, Query, Show, Sort, walk
+from cbsqa.sexpr.graphs.tree import PREFIXES, Aggregate, Query, Show, Sort
 from cbsqa.sources.graphs.store import Statement
 
 # These cut nothing. They keep Virtuoso from moving a filter into a subquery's calculation, where it breaks down.
@@ -48,12 +48,25 @@ class _Compiler:
         self._columns: dict[int, str] = {}
         self._sorts: list[tuple[str, Sort]] = []
         self._tests: list[str] = []
-        for place, mark in list(self._patterns.marks):
+        self._restored: list[str] = []
+        calculates = any(isinstance(mark, Aggregate) for _, mark in self._patterns.marks)
+        for place, mark in self._patterns.marks:
             if isinstance(mark, Aggregate):
                 self._calculate(place, mark)
+            elif calculates and place.term in self._patterns.optional:
+                self._use(self._grouped_when_empty(place.term), mark)
             else:
                 self._plain[place.term] = None
                 self._use(place.term, mark)
+
+    def _grouped_when_empty(self, term: str) -> str:
+        """An empty column joins with anything, and Virtuoso loses its group. So rdf:nil stands in for a while."""
+        nil = self._names.iri(PREFIXES["rdf"] + "nil")
+        key, column, empty = (self._names.variable(hint) for hint in ("key", term, "empty"))
+        self._where.append(f"BIND(COALESCE({term}, {nil}) AS {key})")
+        self._plain[key] = None
+        self._restored.append(f"BIND(IF(!isBlank({key}) && STR({key}) = STR({nil}), {empty}, {key}) AS {column})")
+        return column
 
     def _use(self, variable: str, mark: Show | Sort) -> None:
         if isinstance(mark, Show):
@@ -92,20 +105,27 @@ class _Compiler:
             parts = self._grouped()
             if len(parts) == 1 and not (self._tests or self._sorts) and self._outputs(self._calculations) == columns:
                 return parts[0] + self._cut()
-            lines = [*self._patterns.take_bounds(), *self._joined(parts), *self._tests]
+            lines = [
+                *self._patterns.take_bounds(),
+                *(block("", [part]) for part in parts),
+                *self._restored,
+                *self._tests,
+            ]
         order = self._order(lines, columns)
         if any(variable not in columns for variable, _ in self._sorts):
             # Virtuoso drops repeated rows before it sorts, so they have to reach it in order.
-            needed = " ".join(dict.fromkeys(re.findall(r"\?\w+", order)))
-            lines = [block("", [block(f"SELECT {needed} WHERE", lines) + order])]
+            needed = list(dict.fromkeys(re.findall(r"\?\w+", order)))
+            lines = [block("", [_select(needed, lines) + order])]
         head = [
             f"({variable} AS {self._names.variable(variable)})" if variable in columns[:index] else variable
             for index, variable in enumerate(columns)
         ]
-        return block(f"SELECT DISTINCT {' '.join(head)} WHERE", lines) + order + self._cut()
+        return _select(["DISTINCT", *head], lines) + order + self._cut()
 
     def _cut(self) -> str:
         limit, offset = self._query.limit, self._query.offset
+        if limit and not (offset or self._plain):
+            return ""  # There is one row anyway, and Virtuoso may apply the limit to what it counts.
         return ("" if limit is None else f"\nLIMIT {limit}") + (f" OFFSET {offset}" if offset else "")
 
     def _order(self, lines: list[str], columns: list[str]) -> str:
@@ -153,8 +173,10 @@ class _Compiler:
 
     def _group(self, once: tuple[str, ...], calculations: list[_Calculation]) -> str:
         lines = self._where
-        if once:
-            lines = [block("", [_select(["DISTINCT", *dict.fromkeys([*self._plain, *once])], lines)])]
+        # MIN and MAX could do without this, except that Virtuoso gets them wrong straight over a UNION.
+        if any(own.aggregate.function != "COUNT" for own in calculations):
+            needed = dict.fromkeys([*self._plain, *once, *(own.place.term for own in calculations)])
+            lines = [block("", [_select(["DISTINCT", *needed], lines)])]
         formulas = [self._formula(own.aggregate.function, own.place.term, own.variable) for own in calculations]
         measures = [*self._plain, *(measure for own, _ in formulas for measure in own)]
         results = [*self._plain, *(result for _, result in formulas)]
@@ -168,16 +190,3 @@ class _Compiler:
         matches = self._names.variable("matches")
         counted = _select([*measures, f"(COUNT(*) AS {matches})"], lines) + _ONE_ROW
         return _select(results, [block("", [counted]), f"FILTER({matches} > 0)"])
-
-    def _joined(self, parts: list[str]) -> list[str]:
-        if len(parts) == 1 or not any(isinstance(clause, Maybe) for clause in walk(self._query.clauses)):
-            return [block("", [part]) for part in parts]
-        # An empty column would join with anything, so the parts meet on stand-ins that are never empty.
-        nil = self._names.iri(PREFIXES["rdf"] + "nil")
-        keys = " ".join(f"(COALESCE({term}, {nil}) AS {self._names.variable('key')})" for term in self._plain)
-        sets = dict.fromkeys(own.counts_once for own in self._calculations)
-        lines = []
-        for part, once in zip(parts, sets, strict=True):
-            outputs = " ".join(self._outputs([own for own in self._calculations if own.counts_once == once]))
-            lines.append(block("", [block(f"SELECT {outputs} {keys} WHERE", [block("", [part])])]))
-        return lines

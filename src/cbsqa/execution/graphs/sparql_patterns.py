@@ -24,6 +24,7 @@ from cbsqa.sexpr.graphs.tree import (
     Sort,
     Term,
     Type,
+    any_of,
     finds_nodes,
     walk,
 )
@@ -101,6 +102,8 @@ class Patterns:
         self._names, self._greatest = names, greatest
         self._bounds: list[str] = []
         self.marks: list[tuple[Place, Show | Sort | Aggregate]] = []
+        self.optional: set[str] = set()
+        """Columns that may stay empty."""
         self.numbers: set[str] = set()
         """Variables that can hold nothing but a number."""
 
@@ -132,7 +135,7 @@ class Patterns:
         return Place(self._names.variable(hint), parent), list(clauses)
 
     def _describe(self, group: Group, place: Place, clauses: Iterable[Clause]) -> None:
-        for clause in clauses:
+        for clause in (any_of([own]) for own in clauses):
             match clause:
                 case Show() | Sort() | Aggregate():
                     self.marks.append((place, clause))
@@ -141,7 +144,9 @@ class Patterns:
                 case Hop():
                     self._hop(group, place, clause)
                 case Maybe():
+                    earlier = len(self.marks)
                     group.optionals.append(block("OPTIONAL", self._alone(place, clause.hop, group.within_filter)))
+                    self.optional.update(own.term for own, _ in self.marks[earlier:])
                 case Is() if finds_nodes(clause) and not group.within_filter:
                     entities = dict.fromkeys(self._names.iri(t.iri) for t in clause.terms if isinstance(t, Entity))
                     group.starts.append(f"VALUES {place.term} {{ {' '.join(entities)} }}")
@@ -188,7 +193,9 @@ class Patterns:
 
     def test(self, place: Place, clause: Clause) -> str:
         """An expression that is true or false, never an error, so that it can be negated."""
-        match clause:
+        match clause := any_of([clause]):
+            case Not(Not(inner)):
+                return self.test(place, inner)
             case Not(Type() | Hop() as inner):
                 return f"NOT {self.test(place, inner)}"
             case Not(inner):
@@ -196,7 +203,7 @@ class Patterns:
             case Or():
                 return " || ".join(f"({self.test(place, part)})" for part in clause.clauses)
             case Back():
-                return f"sameTerm({place.term}, {place.back})"
+                return f"{place.term} = {place.back}"
             case Is():
                 tests = [self._equals(place.term, term) for term in clause.terms]
                 return tests[0] if len(tests) == 1 else " || ".join(f"({test})" for test in tests)

@@ -15,9 +15,7 @@ from cbsqa.sexpr.graphs.tree import (
     Back,
     Clause,
     Compare,
-    Direction,
     Entity,
-    Function,
     Hop,
     Is,
     Maybe,
@@ -124,7 +122,7 @@ def _clause(node: Node, path: tuple[str, ...]) -> Clause:
         relation, *parts = node.form(head, f"({head} relation clause...)", 1)
         if path[-1:] == ("VIA",) or (head == "VIA" and not path):
             raise node.error("VIA only inside OUT or IN, and no hop inside VIA")
-        return Hop(cast(Direction, head), _name(relation), tuple(_clause(part, (*path, head)) for part in parts))
+        return Hop(head, _name(relation), tuple(_clause(part, (*path, head)) for part in parts))
     if head in TESTS:
         return _comparison(node)
     if head in FUNCTIONS:
@@ -133,7 +131,7 @@ def _clause(node: Node, path: tuple[str, ...]) -> Clause:
             raise node.error(f"only SHOW, SORT, IS and comparisons inside {head}")
         if head in ("SUM", "AVG") and path[-1:] not in (("OUT",), ("VIA",)):
             raise node.error(f"{head} only on a value: directly inside OUT or VIA")
-        return Aggregate(cast(Function, head), tuple(allowed))
+        return Aggregate(head, tuple(allowed))
     match head:
         case "TYPE":
             return Type(tuple(map(_name, node.form(head, "(TYPE type...)", 1, MAX_CLAUSES))))

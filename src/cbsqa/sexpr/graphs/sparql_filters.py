@@ -10,7 +10,7 @@ from rdflib import XSD, Literal, URIRef
 
 from cbsqa.sexpr.graphs.parser import MAX_CLAUSES
 from cbsqa.sexpr.graphs.sparql_reader import Syntax, inexpressible, name_of, uncast
-from cbsqa.sexpr.graphs.tree import NUMBER, Clause, Compare, Entity, Hop, Is, Not, Or, Term, Test, Type
+from cbsqa.sexpr.graphs.tree import NUMBER, Clause, Compare, Entity, Is, Not, Term, Test, any_of
 
 MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "=": "=", "!=": "!="}
 _TEXT_TESTS: dict[str, Test] = {
@@ -57,22 +57,7 @@ def disjunction(branches: list[list[Clause]]) -> list[Clause]:
     rests = [[clause for clause in branch if clause not in common] for branch in branches]
     if math.prod(map(len, rests)) > MAX_CLAUSES:
         raise inexpressible("a UNION of this size")
-    return [*common, *(_either(list(dict.fromkeys(choice))) for choice in product(*rests))]
-
-
-def _either(clauses: list[Clause]) -> Clause:
-    first = clauses[0]
-    if len(clauses) == 1:
-        return first
-    if len(types := [own for own in clauses if isinstance(own, Type)]) == len(clauses):
-        return Type(tuple(dict.fromkeys(name for own in types for name in own.names)))
-    if len(lists := [own for own in clauses if isinstance(own, Is)]) == len(clauses):
-        return Is(tuple(term for own in lists for term in own.terms))
-    if isinstance(first, Hop):
-        alike = [own for own in clauses if isinstance(own, Hop) and len(own.clauses) == 1]
-        if len(alike) == len(clauses) and len({(own.direction, own.relation) for own in alike}) == 1:
-            return Hop(first.direction, first.relation, (_either([own.clauses[0] for own in alike]),))
-    return Or(tuple(part for own in clauses for part in (own.clauses if isinstance(own, Or) else [own])))
+    return [*common, *(any_of(choice) for choice in product(*rests))]
 
 
 def clauses_of(

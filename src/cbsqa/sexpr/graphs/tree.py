@@ -212,3 +212,29 @@ def finds_nodes(clause: Clause) -> bool:
     if isinstance(clause, Is):
         return all(isinstance(term, Entity) for term in clause.terms)
     return isinstance(clause, Type | Hop)
+
+
+def any_of(clauses: Iterable[Clause]) -> Clause:
+    """The shortest clause that means their OR."""
+    merged: list[Clause] = []
+    for clause in clauses:
+        simple = any_of(clause.clauses) if isinstance(clause, Or) else clause
+        for part in simple.clauses if isinstance(simple, Or) else [simple]:
+            for index, earlier in enumerate(merged):
+                if both := _merged(earlier, part):
+                    merged[index] = both
+                    break
+            else:
+                merged.append(part)
+    return merged[0] if len(merged) == 1 else Or(tuple(merged))
+
+
+def _merged(first: Clause, second: Clause) -> Clause | None:
+    match first, second:
+        case Type(names), Type(others):
+            return Type(tuple(dict.fromkeys(names + others)))
+        case Is(terms), Is(more):
+            return Is(tuple({repr(term): term for term in terms + more}.values()))
+        case Hop(direction, relation, (one,)), Hop(_, _, (other,)) if second == Hop(direction, relation, (other,)):
+            return Hop(direction, relation, (any_of([one, other]),))
+    return first if repr(first) == repr(second) else None

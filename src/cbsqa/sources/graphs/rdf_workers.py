@@ -9,11 +9,12 @@ import threading
 import time
 import weakref
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import pyoxigraph as ox
 
-from cbsqa.errors import SourceError, SourceUnavailableError
+from cbsqa.errors import CbsqaError, IndexUnusableError, SourceError, SourceUnavailableError
 from cbsqa.sources.graphs.rdf_terms import rows_of
 from cbsqa.sources.graphs.store import Cell
 
@@ -47,8 +48,8 @@ class Workers:
                 cause = f"took longer than {self._deadline:g} s" if late else "stopped the process that ran it"
                 raise SourceUnavailableError(f"The query {cause}") from None
             idle.append(worker)
-        if isinstance(reply, str):
-            raise SourceError(f"The graph refused the query: {' '.join(reply.split())[:200]}")
+        if isinstance(reply, CbsqaError):
+            raise reply
         return reply
 
     def _take(self, idle: list[_Process]) -> _Process:
@@ -61,7 +62,7 @@ class Workers:
         return subprocess.Popen(self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
 
 
-def _exchange(worker: _Process, query: str) -> _Rows | str:
+def _exchange(worker: _Process, query: str) -> _Rows | CbsqaError:
     assert worker.stdin and worker.stdout
     pickle.dump(query, worker.stdin)
     worker.stdin.flush()
@@ -79,22 +80,31 @@ def _stop_idle(idle: dict[int, list[_Process]]) -> None:
         _stop(worker)
 
 
-def _answer(store: ox.Store, query: str) -> _Rows | str:
+@cache
+def _opened(folder: str) -> ox.Store:
+    return ox.Store.read_only(folder)
+
+
+def _answer(folder: str, query: str) -> _Rows | CbsqaError:
     try:
-        result = store.query(query)
-        return "it is no SELECT or ASK" if isinstance(result, ox.QueryTriples) else rows_of(result)
-    except (SyntaxError, OSError, RuntimeError, ValueError) as error:
-        return str(error)
+        result = _opened(folder).query(query)
+        if isinstance(result, ox.QueryTriples):
+            return SourceError("The graph refused the query: it is no SELECT or ASK")
+        return rows_of(result)
+    except (SyntaxError, ValueError, OSError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:200]
+        if isinstance(error, OSError) or not _opened.cache_info().currsize:
+            return IndexUnusableError(f"The RDF store in {folder} is damaged ({cause})")
+        return SourceError(f"The graph refused the query: {cause}")
 
 
 def _serve(folder: str, deadline: float) -> None:
     """Until the pipe closes."""
-    store = ox.Store.read_only(folder)
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         query = pickle.load(sys.stdin.buffer)
         # This watchdog needs neither the interpreter's lock nor a living parent.
         faulthandler.dump_traceback_later(deadline, exit=True)
-        reply = _answer(store, query)
+        reply = _answer(folder, query)
         faulthandler.cancel_dump_traceback_later()
         pickle.dump(reply, sys.stdout.buffer)
         sys.stdout.buffer.flush()
