@@ -58,7 +58,7 @@ def _table_documents(search: SearchIndex) -> Iterator[tuple[str, Json]]:
 def _label_documents(search: SearchIndex, progress: Progress) -> Iterator[tuple[str, Json]]:
     count = search.label_vectors.ntotal
     for row in progress(range(count), count, "Sending label vectors"):
-        vector = search.label_vectors.reconstruct(row).astype(float).round(4)
+        vector = np.asarray(search.label_vectors.reconstruct(row), float).round(4)
         yield f"label-{row}", {"row": row, "vector": vector.tolist()}
 
 
