@@ -282,6 +282,21 @@ def test_a_replica_follows_builds_without_a_failed_request(cluster, cbs, tmp_pat
     assert '"T3"' in cbsqa("graph", "--index", builder).stdout
 
 
+def test_an_update_switches_the_alias_and_a_replica_fetches_it(cluster, cbs, tmp_path):
+    builder, worker = tmp_path / "builder", tmp_path / "worker"
+    first = build_index(builder, Origin("cbs", cbs.url), servers=cluster.servers).deployed.key
+    assert cbsqa("build", "replica", "--index", worker, *cluster.search_options).exit_code == 0
+    assert all("Nothing changed" in cbsqa("update", "--index", path).stderr for path in (builder, worker))
+    assert cluster.indexes() == {first: [cluster.name]}
+
+    cbs.script = lambda path: small_cbs(path, tables=["T2"], modified="2025-06-01T00:00:00")
+    assert all(cbsqa("update", "--index", path).exit_code == 0 for path in (builder, worker))
+    second = json.loads(cbsqa("status", "--json", "--index", worker).stdout)["deployment"]["key"]
+    assert cluster.indexes() == {first: [], second: [cluster.name]} and cluster.graphs() == {first, second}
+    assert Engine.open(worker, model="greedy").ask(BIKES).justification.tables[0].modified.startswith("2025-06-01")
+    assert second in cbsqa("status", "--index", builder).stdout
+
+
 @pytest.mark.parametrize("role", ["search", "graph"])
 def test_a_server_that_goes_away_is_named_and_service_resumes(role, cluster, cbs, tmp_path):
     build_index(tmp_path, Origin("cbs", cbs.url, "T1,T2"), servers=cluster.servers)

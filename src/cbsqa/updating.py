@@ -20,6 +20,7 @@ from cbsqa.building import (
     list_service,
     write_version,
 )
+from cbsqa.deploying import publisher
 from cbsqa.errors import InputError, SourceError, SourceUnavailableError
 from cbsqa.kg_builder.graph import KnowledgeGraph
 from cbsqa.kg_builder.graph_patch import patch_graph
@@ -29,6 +30,7 @@ from cbsqa.kg_builder.thesaurus import Concept, built_in_concepts
 from cbsqa.progress import Progress, silent
 from cbsqa.retrieval.encoder import Encoder
 from cbsqa.retrieval.indexing import build_search_index, same_text, table_rows
+from cbsqa.retrieval.replica import Replica
 from cbsqa.retrieval.search_index import copy_with_rows, stored_tables
 from cbsqa.sources.catalogue import select_tables
 from cbsqa.sources.tables import Source, Table, TableInfo
@@ -161,13 +163,16 @@ def _update_tables(current: _Current, draft: Path, progress: Progress) -> Update
 
 
 def update_index(path: Path, progress: Progress = silent) -> Update:
-    """Keeps the selection, thesauri and encoder of the build. The index keeps working throughout."""
+    """Keeps the selection, thesauri, encoder and servers of the build. The index keeps working throughout."""
     folder = IndexFolder(path)
     manifest = folder.manifest()
     if manifest.origin.kind in ("rdf", "cypher"):
         from cbsqa.graph_building import build_graph_index
 
         return Update(build_graph_index(path, manifest.origin, encoder=manifest.encoder, progress=progress), None)
+    if (deployed := manifest.deployed) and deployed.replica and deployed.servers.search:
+        fetched = Replica(path, deployed.servers.search, deployed.servers.name).fetch(deployed.key)
+        return Update(fetched, None) if fetched else Update(manifest, Changes([], [], []))
     with folder.new_version() as draft:
         current = _Current(folder)  # Read again, now that no other build can replace it.
         origin, encoder = current.manifest.origin, current.manifest.encoder
@@ -175,5 +180,6 @@ def update_index(path: Path, progress: Progress = silent) -> Update:
             update = Update(build_version(draft, list_files(origin, draft), current.thesauri, encoder, progress), None)
         else:
             update = _update_tables(current, draft, progress)
-        folder.publish(update.manifest)
+        deployed = current.manifest.deployed if update.manifest.version == draft.name else None
+        publisher(folder, deployed.servers if deployed else None, progress)(update.manifest)
     return update

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from cbsqa.cli.options import contents, index_option, report_build, report_skipped, show_progress
+from cbsqa.cli.options import contents, index_option, report_build, report_skipped, server_places, show_progress
 from cbsqa.text import listing, tidy
 
 _YOUNG_OBJECTS = 200_000
@@ -53,7 +53,7 @@ def status(index: Path | None, as_json: bool) -> None:
         named = ("version", "tables", "counts", "encoder", "thesauri", "skipped")
         facts = {"index": str(path), "source": msgspec.to_builtins(origin), "bytes": size}
         facts |= {"checked_at": checked_at, "age_seconds": age} | {name: getattr(manifest, name) for name in named}
-        click.echo(json.dumps(facts))
+        click.echo(json.dumps(facts | {"deployment": msgspec.to_builtins(manifest.deployed)}))
         return
     lines = {
         "Index": f"{path} ({size / 1e6:.0f} MB)",
@@ -63,6 +63,7 @@ def status(index: Path | None, as_json: bool) -> None:
         "Checked": f"{checked_at} ({timedelta(seconds=age)} ago)",
         "Encoder": manifest.encoder,
         "Thesauri": ", ".join(manifest.thesauri),
+        **server_places(manifest),
     }
     for name, value in lines.items():
         if value:
