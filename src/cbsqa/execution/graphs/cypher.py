@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from cbsqa.errors import ExpressionError
 from cbsqa.execution.graphs.cypher_matching import Matching, Place, Scope, check_names
 from cbsqa.execution.graphs.cypher_values import Value
-from cbsqa.sexpr.graphs.tree import Aggregate, Compare, Is, Not, Or, Query, Show, Sort, walk
+from cbsqa.sexpr.graphs.tree import FUNCTIONS, Aggregate, Compare, Is, Not, Or, Query, Show, Sort, walk
 from cbsqa.sources.graphs.cypher_text import inlined
 from cbsqa.sources.graphs.schema import NODE_KEY, Property, Schema
 from cbsqa.sources.graphs.store import Statement
@@ -15,6 +15,8 @@ from cbsqa.sources.graphs.store import Statement
 __all__ = ["compile_cypher", "inlined"]
 
 _RESULT_NAMES = {"COUNT": "total", "SUM": "total", "AVG": "average", "MIN": "lowest", "MAX": "highest"}
+_NO_RESULT = "CASE WHEN count(*) < 0 THEN 0.0 END"
+"""A calculation that gives null. Ladybug fails on the plain `max(null)`."""
 
 
 def compile_cypher(query: Query, schema: Schema) -> Statement:
@@ -100,16 +102,18 @@ class _Projection:
 
     def greatest(self) -> list[str]:
         lines, value = self.rows("WITH"), self._column.value
-        most = value.extreme("max") if value else Value(f"max({self._no_number()})", Property("float"), self._dialect)
+        most = value.extreme("max") if value else Value(_NO_RESULT, Property("float"), self._dialect)
         bound = self._scope.bounds[self._query] = replace(most, code=self._scope.variable("bound"))
-        greatest = f"{most.code} AS {bound.code}"
-        return [*lines, f"WITH {', '.join([*self._carried_through_groups(), greatest])}"]
+        items, unwinds = self._named({bound.code: most.code})
+        return [*lines, f"WITH {', '.join([*self._carried_through_groups(), *items])}", *unwinds]
 
     def rows(self, keyword: str) -> list[str]:
         matching = self._matching
         known = matching.determined_by(self._shown)
         keys_follow = all(_follows(place, self._shown, known) for place in self._sorted)
-        distinct = not matching.one_match_per(self._shown)
+        # Ladybug can cut sorted or skipped rows wrongly, unless DISTINCT has laid the matches out as rows.
+        cut = self._query.offset or (self._query.limit and self._sorted and len(matching.block.edges) > 1)
+        distinct = bool(cut) or not matching.one_match_per(self._shown)
         lines = self._match() + self._once_per_holder()
         results, grouping, having = self._results()
         columns: dict[int, Place] = {}
@@ -122,16 +126,21 @@ class _Projection:
                 elif isinstance(use, Sort):
                     keys.append(_Key(at, use.descending))
         shown = [columns[number] for number in sorted(columns)]
-        if self._is_operand and self._query.limit is None:
+        if (self._is_operand and self._query.limit is None) or all(place.code == "null" for place in shown):
             keys = []
         if grouping:
             codes = [place.code for place in shown]
             hidden = any(code not in codes for code in [*grouping, *(place.code for place in self._sorted)])
-            if not hidden and not having and not self._is_operand and len(set(codes)) == len(codes):
+            # Ladybug loses a calculation that follows a DISTINCT one.
+            grouping = dict(sorted(grouping.items(), key=lambda item: "(DISTINCT " in item[1]))
+            in_order = [code for code in codes if code in grouping] == list(grouping)
+            if not hidden and not having and in_order and not self._is_operand and len(set(codes)) == len(codes):
                 return lines + self._grouped_return(shown, keys, grouping)
-            extra = [*self._carried_through_groups(), *(f"{code} AS {name}" for name, code in grouping.items())]
-            line, renamed = self._renamed([*self._shown, *self._sorted], extra)
-            lines += [f"WITH {line}", *([f"WHERE {' AND '.join(having)}"] if having else [])]
+            items, unwinds = self._named(grouping)
+            line, renamed = self._renamed([*self._shown, *self._sorted], [*self._carried_through_groups(), *items])
+            lines += [f"WITH {line}", *unwinds]
+            if having:
+                lines += ["WITH *"] * bool(unwinds) + [f"WHERE {' AND '.join(having)}"]
             shown, keys, distinct = _moved(shown, renamed), _moved_keys(keys, renamed), not keys_follow
         if distinct and not all(key.place.code in [place.code for place in shown] for key in keys):
             more, shown, keys = self._first_places(shown, keys, keys_follow)
@@ -166,15 +175,15 @@ class _Projection:
         groups, value = [*self._shown, *self._sorted], place.value
         if mark.function == "COUNT":
             once = not self._deduplicated and self._matching.one_match_per([*groups, place])
-            counted = self._no_number() if place.code == "null" else place.code
-            return f"count({'' if once else 'DISTINCT '}{counted})", Property("integer", always=True)
+            counted = "*" if place.code == "null" else "DISTINCT " * (not once) + place.code
+            return f"count({counted})", Property("integer", always=True)
         function, number = mark.function.lower(), value.number() if value else None
         if value and mark.function in ("MIN", "MAX"):
             extreme = value.extreme(function)
             certain = value.always_a_number() or not value.property.numeric
             return extreme.code, replace(extreme.property, always=bool(groups) and certain)
         if value is None or number is None or place.holder is None:
-            return f"max({self._no_number()})", Property("float")
+            return _NO_RESULT, Property("float")
         code = f"{function}({number})"
         if not groups and not self._ladybug:  # Neo4j's sum of nothing is 0.
             code = f"CASE WHEN count({number}) > 0 THEN {code} END"
@@ -212,8 +221,15 @@ class _Projection:
         ]
         return [f"UNWIND range(0, {len(calculations) - 1}) AS {turn}"] * several + [f"WITH DISTINCT {line}"]
 
-    def _no_number(self) -> str:
-        return "CAST(null AS DOUBLE)" if self._ladybug else "null"
+    def _named(self, calculations: dict[str, str]) -> tuple[list[str], list[str]]:
+        """The items of a WITH, and what must follow it for Ladybug to calculate further with a compound one."""
+        items, unwinds = [], []
+        for name, code in calculations.items():
+            compound = self._ladybug and code.partition("(")[0].upper() not in FUNCTIONS
+            first = self._scope.variable("result") if compound else name
+            items.append(f"{code} AS {first}")
+            unwinds += [f"UNWIND [{first}] AS {name}"] * compound
+        return items, unwinds
 
     def _carried_through_groups(self) -> list[str]:
         return [f"max({name}) AS {name}" for name in self._carried]
@@ -247,9 +263,14 @@ class _Projection:
         if len(parts) == 1:
             firsts = [f"{'max' if descending else 'min'}({code}) AS {name}" for code, descending, name in parts]
         else:
-            line, renamed = self._renamed(shown, [*self._carried, *(f"{code} AS {name}" for code, _, name in parts)])
-            lines, shown = [f"WITH {line}", *self._order(named), "SKIP 0"], _moved(shown, renamed)
-            firsts = [f"collect({name})[{int(self._ladybug)}] AS {name}" for _, _, name in parts]
+            line, renamed = self._renamed([*shown, *(key.place for key in keys)], self._carried)
+            shown, keys = _moved(shown, renamed), _moved_keys(keys, renamed)
+            lines = [f"WITH {line}", *self._order(keys), "SKIP 0"]
+            codes = [code for key in keys for code in self._codes(key)]
+            firsts = [
+                f"collect({code})[{int(self._ladybug)}] AS {name}"
+                for code, (*_, name) in zip(codes, parts, strict=True)
+            ]
         line, renamed = self._renamed(shown, [*self._carried_through_groups(), *firsts])
         return [*lines, f"WITH {line}"], _moved(shown, renamed), named
 

@@ -157,10 +157,8 @@ class Matching:
             match clause:
                 case Show() | Sort() | Aggregate():
                     self.marks.append((clause, place))
-                    adds = isinstance(clause, Aggregate) and clause.function in ("SUM", "AVG")
-                    if adds and not (place.value and place.value.always_a_number()):
-                        number = place.value.number() if place.value else None
-                        block.require(f"{number} IS NOT NULL" if number else FALSE)
+                    if isinstance(clause, Aggregate) and clause.function != "COUNT":
+                        _require_operand(clause, place.value, block)
                 case Type():
                     self._type(clause, place, block)
                 case Is() | Compare():
@@ -175,6 +173,10 @@ class Matching:
                     self._hop(clause, place, block)
                 case Maybe():
                     self._maybe(clause.hop, place)
+                case Not(Not(inner)):
+                    condition, nullable = self._condition(inner, place)
+                    block.nullable |= nullable
+                    block.require(condition)
                 case Not():
                     condition, nullable = self._condition(clause.clause, place)
                     if condition != FALSE:
@@ -318,7 +320,8 @@ class Matching:
         block.nullable = True
         if inner.conditions:
             condition = Block(self._schema.dialect, conditions=inner.conditions).as_condition()
-            block.require(FALSE if condition == FALSE else f"any({item.code} IN {place.code} WHERE {condition})")
+            certain = f"coalesce({condition}, false)"  # Ladybug can take a null for true here.
+            block.require(FALSE if condition == FALSE else f"any({item.code} IN {place.code} WHERE {certain})")
         elif not place.value.property.always:
             block.require(f"size({place.code}) > 0")
 
@@ -358,6 +361,14 @@ class Matching:
                 linked = {near for near, other in self._ends(hop) if other in far}
                 allowed &= linked | set(self._holding(hop.relation) if hop.direction == "OUT" else ())
         return tuple(label for label in labels if label in allowed)
+
+
+def _require_operand(calculation: Aggregate, value: Value | None, block: Block) -> None:
+    """What a calculation cannot use does not match."""
+    if value is None:
+        block.require(FALSE)
+    elif calculation.function in ("SUM", "AVG") and not value.always_a_number():
+        block.require(f"{number} IS NOT NULL" if (number := value.number()) else FALSE)
 
 
 def _branches(clauses: Iterable[Clause]) -> list[Clause]:

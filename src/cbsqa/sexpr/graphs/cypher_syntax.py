@@ -2,15 +2,21 @@
 
 import re
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
 
 from cbsqa.errors import ExpressionError
 from cbsqa.extras import needing
 
 with needing("cypher"):
-    from lark import Lark, Token, Tree, UnexpectedInput
+    from lark import Lark, Token, UnexpectedInput
 
-Syntax = Tree[Any]
+
+class Syntax(Protocol):
+    """A rule of the grammar that matched. Its children are rules, tokens, or None for a part that was left out."""
+
+    data: str
+    children: list[Any]
+
 
 MAX_LENGTH = 10_000
 

@@ -315,7 +315,7 @@ class _Reader:
         match name, arguments:
             case _, [Field() | str() | int() | float() as value] if name in _CONVERSIONS:
                 numeric = name in ("tofloat", "tointeger") and isinstance(value, str)
-                return float(value) if numeric and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", str(value)) else value
+                return float(str(value)) if numeric and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", str(value)) else value
             case ("substring", [Field() as text, 0, int()]) | ("left", [Field() as text, int()]):
                 return _Prefix(text)
             case "size", [_Collected(count)]:

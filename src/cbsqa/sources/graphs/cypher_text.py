@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from cbsqa.errors import InputError
+from cbsqa.errors import InputError, SourceError
 from cbsqa.sources.graphs.store import Statement
 
 _OPENINGS = ("MATCH", "OPTIONAL", "WITH", "UNWIND", "RETURN")
@@ -49,6 +49,15 @@ def inlined(statement: Statement) -> str:
         return literal(statement.parameters[token[0][1:]]) if known else token[0]
 
     return _TOKEN.sub(written, statement.text)
+
+
+def first_line(error: object) -> str:
+    """Of a database's message, which goes on to quote the query."""
+    return str(error).partition("\n")[0][:300]
+
+
+def too_slow(deadline: float) -> SourceError:
+    return SourceError(f"The query was stopped at its time limit of {deadline:g} s")
 
 
 def reading_only(text: str) -> str:

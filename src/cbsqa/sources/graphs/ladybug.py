@@ -12,7 +12,7 @@ import msgspec
 from cbsqa.errors import IndexUnusableError, InputError, SourceError
 from cbsqa.extras import needing
 from cbsqa.sexpr.graphs.tree import NUMBER
-from cbsqa.sources.graphs.cypher_text import escaped, literal, reading_only
+from cbsqa.sources.graphs.cypher_text import escaped, first_line, literal, reading_only, too_slow
 from cbsqa.sources.graphs.property_files import read_graph
 from cbsqa.sources.graphs.property_graph import PropertyGraph, facts_of
 from cbsqa.sources.graphs.schema import NODE_KEY, Node, Property, Relationship, Schema, schema_of
@@ -28,8 +28,8 @@ _MAX_SIZE = 1 << 36  # Reserved as address space; the default of 8 TB lets a pro
 _INTERNAL = ("_ID", "_LABEL", "_SRC", "_DST", NODE_KEY)
 _TYPES = {"text": "STRING", "integer": "INT64", "float": "DOUBLE", "flag": "BOOLEAN"}
 # Neo4j's conversions, which Ladybug lacks. Its own cast fails on other text, huge numbers, a plus sign and leading
-# zeros, and a macro with CASE makes the database unreadable.
-_SPELLED = f"regexp_extract(CAST(x AS STRING), '^{NUMBER}$')"
+# zeros; its regexp_extract repeats an earlier result where nothing matches; and CASE in a macro breaks the database.
+_SPELLED = rf"regexp_replace(CAST(x AS STRING), '(?s)^(?:({NUMBER})|.*)$', '\\1')"
 _IN_RANGE = f"regexp_replace({_SPELLED}, '.*([eE][-+]?[0-9]{{3}}|[0-9]{{200}}).*', '')"
 _TRIMMED = rf"regexp_replace({_IN_RANGE}, '^[+]?(-?)0*([0-9])', '\\1\\2')"
 _MACROS = ("toString(x) AS CAST(x AS STRING)", f"toFloat(x) AS CAST(nullif({_TRIMMED}, '') AS DOUBLE)")
@@ -44,7 +44,7 @@ class LadybugStore:
             self.schema = msgspec.json.decode(Path(folder, _SCHEMA).read_bytes(), type=Schema)
             self._database = _database(folder, read_only=True)
         except (OSError, RuntimeError, msgspec.DecodeError) as error:
-            raise IndexUnusableError(f"Cannot open the graph in {folder}: {_first_line(error)}") from error
+            raise IndexUnusableError(f"Cannot open the graph in {folder}: {first_line(error)}") from error
 
     @classmethod
     def load(cls, paths: Iterable[Path], folder: Path) -> "LadybugStore":
@@ -62,7 +62,7 @@ class LadybugStore:
         except RuntimeError as error:
             for part in Path(folder).glob(f"{_DATABASE}*"):
                 part.unlink()
-            raise InputError(f"Ladybug cannot hold this graph: {_first_line(error)}") from error
+            raise InputError(f"Ladybug cannot hold this graph: {first_line(error)}") from error
         Path(folder, _SCHEMA).write_bytes(msgspec.json.encode(schema))
         return cls(folder)
 
@@ -95,8 +95,8 @@ class LadybugStore:
                 yield connection.execute(text, dict(parameters))
         except RuntimeError as error:
             if str(error).startswith("Interrupted"):
-                raise SourceError(f"The query was stopped at its time limit of {deadline:g} s") from error
-            raise SourceError(f"Ladybug refused the query: {_first_line(error)}") from error
+                raise too_slow(deadline or 0) from error
+            raise SourceError(f"Ladybug refused the query: {first_line(error)}") from error
 
 
 def _database(folder: Path, *, read_only: bool) -> ladybug.Database:
@@ -108,10 +108,6 @@ def _database(folder: Path, *, read_only: bool) -> ladybug.Database:
         max_num_threads=1,
         max_db_size=_MAX_SIZE,
     )
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0][:300]
 
 
 def _fill(connection: ladybug.Connection, graph: PropertyGraph, schema: Schema) -> None:
