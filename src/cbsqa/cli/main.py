@@ -7,10 +7,11 @@ import click
 from cbsqa.cli.asking import ask, run
 from cbsqa.cli.checking import check
 from cbsqa.cli.evaluating import evaluate_files
+from cbsqa.cli.generating import generate
 from cbsqa.cli.graph_indexing import cypher, rdf
 from cbsqa.cli.indexing import build, graph
 from cbsqa.cli.serving import feedback, mcp, serve
-from cbsqa.cli.training import generate, train
+from cbsqa.cli.training import train
 from cbsqa.cli.updating import status, update
 from cbsqa.errors import CbsqaError
 from cbsqa.text import tidy
