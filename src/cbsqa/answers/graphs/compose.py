@@ -40,8 +40,12 @@ def _text(cell: Cell, names: Names, language: GraphLanguage) -> str:
     return tidy(cell) if isinstance(cell, str) else number_text(cell, language)
 
 
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
+
+
 def _listed(rows: list[list[str]], language: GraphLanguage) -> str:
-    lines = [" – ".join(cell[:_LONGEST_CELL] for cell in row if cell) for row in rows[: _NAMED_ROWS + 1]]
+    lines = [" – ".join(_shortened(cell) for cell in row if cell) for row in rows[: _NAMED_ROWS + 1]]
     if len(rows) > len(lines):
         lines[-1] = phrases.MORE.say(language, len(rows) - _NAMED_ROWS)
     separator = "; " if any("," in line for line in lines) else ", "

@@ -1,33 +1,18 @@
 """A graph expression in words, so that the reader can see which question was answered."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import cycle
+from string import ascii_uppercase
 
 from babel.numbers import format_decimal
 
 from cbsqa.answers.graphs import phrases
 from cbsqa.answers.graphs.names import Names
-from cbsqa.sexpr.graphs.tree import (
-    Aggregate,
-    Back,
-    Clause,
-    Compare,
-    Entity,
-    Hop,
-    Is,
-    Maybe,
-    Not,
-    Or,
-    Query,
-    Show,
-    Sort,
-    Term,
-    Type,
-    walk,
-)
+from cbsqa.answers.graphs.narrating import Narrator
+from cbsqa.answers.graphs.outline import Mark, Node
+from cbsqa.sexpr.graphs.tree import Back, Entity, Is, Query, Show, Sort, Term
 from cbsqa.text import GraphLanguage, tidy
-
-_SIGNS = {"<=": "≤", ">=": "≥"}
 
 
 def number_text(number: float, language: GraphLanguage) -> str:
@@ -36,131 +21,114 @@ def number_text(number: float, language: GraphLanguage) -> str:
     return format_decimal(number, f"{'#,##' * (abs(number) >= 10_000)}0.{decimals}", locale=language)
 
 
-@dataclass(eq=False)
-class _Node:
-    clauses: list[Clause] = field(default_factory=list)
-    owners: list[tuple[str, "_Node"]] = field(default_factory=list)
-    """The relations that point here, with their subjects."""
-    owned: list[tuple[str, "_Node"]] = field(default_factory=list)
-
-
 class Description:
     def __init__(self, query: Query, names: Names, language: GraphLanguage) -> None:
         self._query, self._names, self._language = query, names, language
-        self._nodes: list[_Node] = []
-        self._root = self._node(query.clauses)
-        self._marks = [
-            (use, getattr(clause, "function", None), node)
-            for node in self._nodes
-            for clause in node.clauses
-            for use in (clause.clauses if isinstance(clause, Aggregate) else [clause])
-        ]
-        self._shown = sorted((own for own in self._marks if isinstance(own[0], Show)), key=lambda own: own[0].column)  # type: ignore[union-attr]
+        self._root = Node(query.clauses, names)
+        by_column = {mark.use.column: mark for mark in self._root.marks if isinstance(mark.use, Show)}
+        self._shown = [by_column[column] for column in sorted(by_column)]
 
-    def _node(self, clauses: Sequence[Clause]) -> _Node:
-        self._nodes.append(node := _Node())
-        for clause in clauses:
-            clause = clause.hop if isinstance(clause, Maybe) else clause
-            if not isinstance(clause, Hop):
-                node.clauses.append(clause)
-            elif self._names.is_naming(clause.relation) and [type(own) for own in clause.clauses] == [Is]:
-                node.clauses += clause.clauses
-            else:
-                subject, target = node, self._node(clause.clauses)
-                subject, target = (target, subject) if clause.direction == "IN" else (subject, target)
-                subject.owned.append((self._names.of_schema(clause.relation), target))
-                target.owners.append((self._names.of_schema(clause.relation), subject))
-        return node
+    def _narrator(self, lettered: Sequence[Node] = ()) -> Narrator:
+        letters = dict(zip(lettered, cycle(ascii_uppercase)))
+        return Narrator(self._names, self._language, self._term, letters)
 
-    @property
-    def columns(self) -> list[str]:
-        return [self._heading(node, function) for _, function, node in self._shown]
-
-    @property
+    @cached_property
     def text(self) -> str:
-        language, query = self._language, self._query
-        if not self._shown:
-            return self._phrase(self._root)
-        _, function, first = self._shown[0]
-        parts = [phrases.FUNCTIONS[function].say(language, self._phrase(first)) if function else self._phrase(first)]
-        for use, function, node in self._marks:
-            if isinstance(use, Sort):
-                order = phrases.DESCENDING if use.descending else phrases.ASCENDING
-                parts.append(order.say(language, self._heading(node, function)))
-            elif function and not isinstance(use, Show):
-                parts.append(f"{self._heading(node, function)} {self._condition(use)}")
-        parts += [phrases.SKIPPING.say(language, query.offset)] * bool(query.offset)
-        parts += [phrases.FIRST.say(language, query.limit)] * (
-            query.limit is not None and (query.limit != 1 or len(parts) == 1)
-        )
-        return ", ".join(parts) + (f" ({', '.join(self.columns)})" if self._shown[1:] else "")
+        text = self._told(first := self._narrator())
+        nouns = [noun for node, noun in first.told.items() if Back() not in node.tests and not node.name]
+        # "This person" is unclear among several, so then it is told again with a letter for each.
+        unclear = [node for node, noun in first.told.items() if node in first.pointed_at and nouns.count(noun) > 1]
+        return self._told(self._narrator(unclear)) if unclear else text
 
-    def _type(self, node: _Node) -> str:
-        return next((self._names.of_schema(own.names[0]) for own in node.clauses if isinstance(own, Type)), "")
+    @cached_property
+    def columns(self) -> list[str]:
+        narrator = self._narrator()
+        plain = [self._heading(narrator, mark, False) for mark in self._shown]
+        return [
+            self._heading(narrator, mark, plain.count(own) > 1) for mark, own in zip(self._shown, plain, strict=True)
+        ]
 
-    def _heading(self, node: _Node, function: str | None) -> str:
-        name = self._type(node) or next((relation for relation, _ in (*node.owners, *node.owned)), "")
-        name = name or phrases.THING.say(self._language)
-        return phrases.FUNCTIONS[function].say(self._language, name) if function else name
+    def _heading(self, narrator: Narrator, mark: Mark, with_owner: bool) -> str:
+        noun, edge = narrator.noun(mark.node).strip("‘’"), mark.node.owning
+        noun = narrator.plural(noun) if mark.function == "COUNT" else noun
+        if edge and with_owner:
+            relationship = edge.start.arrival if edge.is_via else None
+            owner = narrator.label(relationship) if relationship else narrator.noun(edge.subject)
+            noun = narrator.say(phrases.OF, noun, owner)
+        return narrator.say(phrases.FUNCTIONS[mark.function], noun) if mark.function else noun
 
     def _term(self, term: Term | Query) -> str:
         if isinstance(term, Query):
-            return Description(term, self._names, self._language).text
+            inner = Description(term, self._names, self._language)
+            is_single = inner._shown[0].function or term.limit == 1
+            return f"({inner.text if is_single else phrases.FUNCTIONS['MAX'].say(self._language, inner.text)})"
         if isinstance(term, bool | str):
             return f"‘{tidy(term)}’" if isinstance(term, str) else str(term).lower()
         return self._names.of_node(term) if isinstance(term, Entity) else number_text(term, self._language)
 
-    def _condition(self, clause: Clause) -> str:
-        language = self._language
-        match clause:
-            case Is():
-                return phrases.OR.say(language).join(map(self._term, clause.terms))
-            case Compare(test) if test in phrases.TESTS:
-                return phrases.TESTS[test].say(language, self._term(clause.operand))
-            case Compare(test):
-                return f"{_SIGNS.get(test, test)} {self._term(clause.operand)}"
-            case Not():
-                return phrases.NOT.say(language, self._condition(clause.clause))
-            case Or():
-                return phrases.OR.say(language).join(map(self._condition, clause.clauses))
-            case Back():
-                return phrases.THE_SAME.say(language)
-            case Hop() | Type():
-                inner = Description(Query("ASK", (clause,)), self._names, language)
-                return inner._phrase(inner._root, bare=True, headless=True)
-        return ""
+    def _listing(self, items: Sequence[str]) -> str:
+        return phrases.AND.say(self._language).join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
-    def _says_something(self, node: _Node, source: _Node) -> bool:
-        """A value that is only shown or sorted by is named with the columns."""
-        marks = (Show, Sort, Aggregate)
-        is_leaf = all(other is source for _, other in (*node.owners, *node.owned))
-        is_count = any(isinstance(own, Aggregate) and own.function == "COUNT" for own in node.clauses)
-        return not (is_leaf and node.clauses and all(isinstance(own, marks) for own in walk(node.clauses))) or is_count
+    def _told(self, narrator: Narrator) -> str:
+        if not self._shown:
+            return narrator.statement(self._root)
+        first = self._shown[0]
+        subject = edge.subject if (edge := narrator.owning(first.node)) and not edge.is_via else first.node
+        opening, count = self._opening(narrator, subject)
+        parts = [opening]
+        if rest := self._shown[count:]:
+            groups = first.function and not any(mark.function for mark in rest)
+            listed = self._listing([self._marked(narrator, mark, subject) for mark in rest])
+            parts.append(narrator.say(phrases.PER if groups else phrases.ALSO, listed))
+        return ", ".join([*parts, *self._selection(narrator, subject)])
 
-    def _phrase(self, node: _Node, source: _Node | None = None, bare: bool = False, headless: bool = False) -> str:
-        """With `bare`, a node that nothing describes has no words."""
-        language, kind = self._language, self._type(node)
-        named = [own for own in node.clauses if isinstance(own, Is)]
-        owners = [own for own in node.owners if own[1] is not source]
-        head = self._condition(named[0]) if named else kind
-        if owners and not (named or headless):
-            relation, owner = owners.pop(0)
-            head = phrases.OF.say(
-                language, relation if kind in ("", relation) else f"{relation} ({kind})", self._phrase(owner, node)
-            )
-        elif named and kind and self._query.form == "ASK":
-            head += f" ({kind})"
+    def _opening(self, narrator: Narrator, subject: Node) -> tuple[str, int]:
+        """The first columns and how many they are: plain values of one node share their "of"."""
+        edges = []
+        for mark in self._shown:
+            edge = narrator.owning(mark.node)
+            if mark.function or not edge or edge.subject is not subject or edge.is_via or edge.optional:
+                break
+            if mark.node.is_restricted or edge.properties or edge in edges:
+                break
+            edges.append(edge)
+        if not edges:
+            return self._marked(narrator, self._shown[0], None), 1
+        owner, labels = narrator.phrase(subject), [narrator.skip(edge) for edge in edges]
+        if len(edges) == 1 and self._names.is_naming(edges[0].relation) and subject.types and not subject.name:
+            return owner, 1
+        return narrator.say(phrases.OF, self._listing(labels), owner), len(edges)
 
-        def details() -> Iterator[str]:
-            yield from filter(
-                None,
-                (self._condition(own) for own in node.clauses if own not in named[:1] and not isinstance(own, Type)),
-            )
-            for relation, other in node.owned:
-                if other is not source and self._says_something(other, node):
-                    yield phrases.WITH.say(language, f"{relation} {self._phrase(other, node, bare=True)}".strip())
-            for relation, other in owners:
-                yield phrases.THAT_IS.say(language, phrases.OF.say(language, relation, self._phrase(other, node)))
+    def _marked(self, narrator: Narrator, mark: Mark, subject: Node | None) -> str:
+        node, edge, counted = mark.node, narrator.owning(mark.node), mark.function == "COUNT"
+        if edge and not edge.is_via and edge.subject is subject and (node in narrator.told or not node.is_restricted):
+            text = narrator.skip(edge)
+            text = narrator.plural(text) if counted else text
+        elif node not in narrator.told:
+            text = narrator.phrase(node, many=counted, of_many=bool(mark.function))
+        elif edge and not (counted and node in narrator.plurals):
+            text = narrator.plural(narrator.label(edge)) if counted else narrator.label(edge)
+            text = text if edge.is_via else narrator.say(phrases.OF, text, narrator.pointer(edge.subject))
+        else:
+            text = narrator.such(node) if counted else narrator.pointer(node)
+        if node.arrival and node.arrival.optional and not edge:
+            text = narrator.say(phrases.IF_ANY, text)
+        return narrator.say(phrases.FUNCTIONS[mark.function], text) if mark.function else text
 
-        rest = phrases.AND.say(language).join(details())
-        return f"{head or ('' if bare else phrases.THING.say(language))} {rest}".strip()
+    def _selection(self, narrator: Narrator, subject: Node) -> Iterator[str]:
+        """Which rows stay, and in what order."""
+        query, marks = self._query, self._root.marks
+        for mark in marks:
+            if not isinstance(mark.use, Show | Sort):
+                test = "= " * isinstance(mark.use, Is) + narrator.condition(mark.use, mark.node)
+                yield narrator.say(phrases.WHERE, f"{self._marked(narrator, mark, subject)} {test}")
+        keys = [(mark, mark.use.descending) for mark in marks if isinstance(mark.use, Sort)]
+        is_superlative = len(keys) == 1 and query.limit == 1 and not query.offset
+        orders = (phrases.LOWEST, phrases.HIGHEST) if is_superlative else (phrases.ASCENDING, phrases.DESCENDING)
+        for mark, descending in keys:
+            key = self._marked(narrator, mark, subject)
+            yield narrator.say(orders[descending], f"({key})" if mark.function in ("MIN", "MAX") else key)
+        if query.offset:
+            yield narrator.say(phrases.SKIPPING, query.offset)
+        if query.limit is not None and not is_superlative:
+            yield narrator.say(phrases.FIRST, query.limit)

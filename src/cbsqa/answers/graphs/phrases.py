@@ -15,21 +15,38 @@ class Phrase(NamedTuple):
         return getattr(self, language).format(*parts)
 
 
-THING = Phrase("anything", "alles", "todo", "her şey")
+ANYTHING = Phrase("anything", "alles", "todo", "her şey")
+SOMETHING = Phrase("something", "iets", "algo", "bir şey")
+THING = Phrase("thing", "item", "elemento", "öğe")
+THIS = Phrase("this {}", "deze {}", "este {}", "bu {}")
+SUCH = Phrase("such {}", "zulke {}", "tales {}", "böyle {}")
 OF = Phrase("{} of {}", "{} van {}", "{} de {}", "{1} için {0}")
-WITH = Phrase("with {}", "met {}", "con {}", "({})")
-THAT_IS = Phrase("that is {}", "dat {} is", "que es {}", "({})")
+WITH = Phrase("with {}", "met {}", "con {}", "[{}]")
+AS = Phrase("{} as {}", "{} als {}", "{} como {}", "{1} olarak {0}")
+WITHOUT = Phrase("without {}", "zonder {}", "sin {}", "[{} yok]")
+HAS = Phrase("has {}", "heeft {}", "tiene {}", "– {}")
+IS = Phrase("is {}", "is {}", "es {}", "– {}")
+THERE_IS = Phrase("there is {}", "er is {}", "hay {}", "{} var")
+THAT_IS = Phrase("that is {}", "zijnde {}", "que es {}", "[{} olan]")
+LINK_TO = Phrase("with ‘{}’ to {}", "met ‘{}’ naar {}", "con ‘{}’ hacia {}", "[‘{}’ → {}]")
+LINK_FROM = Phrase("with ‘{}’ from {}", "met ‘{}’ vanuit {}", "con ‘{}’ desde {}", "[‘{}’ ← {}]")
+LINK = Phrase("‘{}’ from {} to {}", "‘{}’ van {} naar {}", "‘{}’ de {} a {}", "‘{}’ ({} → {})")
 NOT = Phrase("not {}", "niet {}", "no {}", "{} değil")
+OTHER_THAN = Phrase("other than {}", "anders dan {}", "distinto de {}", "[{} dışında]")
+EXCEPT = Phrase("except any {}", "behalve die {}", "salvo los {}", "{} olanlar hariç")
 OR = Phrase(" or ", " of ", " o ", " veya ")
 AND = Phrase(" and ", " en ", " y ", " ve ")
-THE_SAME = Phrase("the same one", "dezelfde", "el mismo", "aynısı")
+IF_ANY = Phrase("{} (if any)", "{} (indien bekend)", "{} (si lo hay)", "{} (varsa)")
+ALSO = Phrase("showing {}", "met daarbij {}", "mostrando {}", "yanında {}")
+PER = Phrase("per {}", "per {}", "por {}", "{} başına")
+WHERE = Phrase("where {}", "waarbij {}", "donde {}", "koşul: {}")
 TESTS = {
     "CONTAINS": Phrase("containing {}", "met daarin {}", "que contiene {}", "{} içeren"),
     "STARTS": Phrase("starting with {}", "beginnend met {}", "que empieza por {}", "{} ile başlayan"),
     "ENDS": Phrase("ending in {}", "eindigend op {}", "que termina en {}", "{} ile biten"),
 }
 FUNCTIONS = {
-    "COUNT": Phrase("count of {}", "aantal {}", "número de {}", "{} sayısı"),
+    "COUNT": Phrase("number of {}", "aantal {}", "número de {}", "{} sayısı"),
     "SUM": Phrase("sum of {}", "som van {}", "suma de {}", "{} toplamı"),
     "AVG": Phrase("average {}", "gemiddelde {}", "promedio de {}", "ortalama {}"),
     "MIN": Phrase("lowest {}", "laagste {}", "mínimo de {}", "en düşük {}"),
@@ -37,6 +54,8 @@ FUNCTIONS = {
 }
 DESCENDING = Phrase("by highest {}", "naar hoogste {}", "por mayor {}", "en yüksek {} önce")
 ASCENDING = Phrase("by lowest {}", "naar laagste {}", "por menor {}", "en düşük {} önce")
+HIGHEST = Phrase("with the highest {}", "met hoogste {}", "con mayor {}", "en yüksek {} olan")
+LOWEST = Phrase("with the lowest {}", "met laagste {}", "con menor {}", "en düşük {} olan")
 FIRST = Phrase("first {}", "eerste {}", "primeros {}", "ilk {}")
 SKIPPING = Phrase("after skipping {}", "na de eerste {}", "tras omitir {}", "{} tanesi atlanarak")
 MORE = Phrase("{} more", "nog {}", "{} más", "{} tane daha")

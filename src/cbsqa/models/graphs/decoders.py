@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from cbsqa.errors import InputError
+from cbsqa.models.causal.graph_lines import graph_line
+from cbsqa.models.causal.names import open_language_model
+from cbsqa.models.causal.transcripts import write_drafts
 from cbsqa.models.graphs.draft import IN_SPANS
 from cbsqa.models.graphs.grammar import GraphGrammar
 from cbsqa.models.graphs.inputs import GRAPHS
@@ -17,6 +19,9 @@ from cbsqa.models.policy import load_for_asking
 from cbsqa.models.search import beam_search, log_softmax
 from cbsqa.retrieval.encoder import Floats
 from cbsqa.settings import Settings
+
+if TYPE_CHECKING:
+    from cbsqa.models.causal.language_model import LanguageModel
 
 SHIPPED_CHECKPOINT = Path(__file__).parents[2] / "data" / "graph-decoder.safetensors"
 _DEFAULTS = ("stop", "SHOW", "plain", "one", "DESC")
@@ -52,10 +57,21 @@ class GreedyGraphDecoder:
         return readings
 
 
+class CausalGraphDecoder:
+    def __init__(self, model: "LanguageModel", settings: Settings) -> None:
+        self._model, self._settings = model, settings
+
+    def read(self, grammar: GraphGrammar) -> list[GraphReading]:
+        readings = readings_of(grammar, write_drafts(self._model, grammar, graph_line, self._settings))
+        for reading in readings:
+            reading.confidence = min(1, float(np.exp(reading.log_probability)))
+        return readings
+
+
 def load_graph_decoder(settings: Settings, encoder: str) -> GraphDecoder:
     if settings.model == "greedy":
         return GreedyGraphDecoder()
     path = SHIPPED_CHECKPOINT if settings.model == "neural" else Path(settings.model)
     if not path.is_file():
-        raise InputError(f"Unknown model {settings.model!r}: give neural, greedy, or the path of a checkpoint")
+        return CausalGraphDecoder(open_language_model(settings.model), settings)
     return NeuralGraphDecoder(load_for_asking(path, encoder, GRAPHS), settings)

@@ -1,7 +1,7 @@
 """What a question's words say about a graph's names, links and types. It is worked out once per question."""
 
 import re
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 
@@ -28,6 +28,7 @@ class Evidence:
         self.precision = np.concatenate([matches.precision, np.zeros((1, 2), np.float32)])
         self.similarity = np.append(matches.similarity, 0)
         self.weights = np.array([0.15 if word.stop else 1 for word in matches.words], np.float32)
+        self.names = matches.names
         self.compares = any(_THAN.fullmatch(word.text) for word in matches.words)
         self._reaches: dict[int, Reach] = {}
         self._meetings: dict[Mention, dict[int, list[tuple[Mention, bool]]]] = {}
@@ -50,7 +51,10 @@ class Evidence:
         last, hops = rows[:, -1], (links >= 0).sum(axis=1)
         scores = (named**2).sum(axis=1) * 0.5 + by_link[:, -1].max(axis=1) + 0.4 * self.precision[last, 1]
         common_use = 0.04 * np.log1p(self.facts.link_uses[links[:, -1]])
-        return scores + self.similarity[last] + common_use - 0.45 * hops, named.max(axis=1)
+        scores += self.similarity[last] + common_use - 0.45 * hops + 0.4 * (hops == 1)
+        if self.facts.schema.property_graph:  # Its nodes are mostly shown by their names.
+            scores += np.isin(last, self.facts.schema.naming) * (2.5 / hops**2)
+        return scores, named.max(axis=1)
 
     def type_scores(self, weights: Floats) -> Array:
         rows = slice(self.relations, -1)
@@ -98,12 +102,3 @@ class Evidence:
         links = {link for _, link in pattern.neighbours(at)}
         alike = self.facts.kinds[first.node] == self.facts.kinds[other.node]
         return listed and alike and links <= self.reach(other).wide.hops.keys()
-
-    @cached_property
-    def names(self) -> Floats:
-        """[word] -> how surely it is part of a name."""
-        found = np.zeros(len(self.weights), np.float32)
-        for own in self.matches.mentions:
-            sure = own.evidence.marked * max(own.evidence.recall, own.evidence.meaning - 0.2)
-            found[list(own.positions)] = np.maximum(found[list(own.positions)], sure)
-        return found

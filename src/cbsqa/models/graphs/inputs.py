@@ -11,18 +11,18 @@ from cbsqa.kg_builder.graphs.facts import KINDS as NODE_KINDS
 from cbsqa.kg_builder.graphs.facts import NODE
 from cbsqa.models.graphs.grammar import GraphGrammar
 from cbsqa.models.graphs.menus import CHANNELS, FEATURES, GraphStep
-from cbsqa.models.graphs.moves import KINDS, SLOTS
+from cbsqa.models.graphs.moves import KINDS, ROUTED, SLOTS
 from cbsqa.models.inputs import QuestionInput, StepInput, bucket
 from cbsqa.models.protocols import Shape
 from cbsqa.retrieval.encoder import Floats
-from cbsqa.retrieval.graphs.matching import Subgraph
+from cbsqa.retrieval.graphs.matching import SURE_NAME, Subgraph
 from cbsqa.retrieval.graphs.words import label_words, term_of
 from cbsqa.text import GRAPH_LANGUAGES
 
 GRAPHS = Shape(
     word_features=15,
     question_features=len(GRAPH_LANGUAGES) + 7,
-    states=len(NODE_KINDS) + 19,
+    states=len(NODE_KINDS) + 21,
     kinds=len(KINDS),
     slots=len(SLOTS),
     evidence=(CHANNELS, len(FEATURES)),
@@ -67,7 +67,7 @@ def question_input(grammar: GraphGrammar) -> QuestionInput:
         n: "<year>" if own.is_year else f"<{own.kind}>" for own in matches.givens if own.binding for n in own.positions
     }
     # Which name or number it is says nothing about the shape of the question.
-    masks |= dict.fromkeys(np.flatnonzero(evidence.names > 0.7).tolist(), "<name>")
+    masks |= dict.fromkeys(np.flatnonzero(evidence.names > SURE_NAME).tolist(), "<name>")
     scores = np.zeros(len(words))
     for own in reversed(matches.mentions):
         scores[list(own.positions)] = own.score / 3
@@ -75,7 +75,7 @@ def question_input(grammar: GraphGrammar) -> QuestionInput:
     superlative = [bool(re.fullmatch(_SUPERLATIVES[matches.language], word.text)) for word in words]
     features = [
         [
-            *(word.stop, word.capital and n > 0, word.quoted, word.negates, word.text[0].isdecimal(), n == 0),
+            *(word.stop, word.capital, word.quoted, word.negates, word.text[0].isdecimal(), n == 0),
             *(evidence.names[n], scores[n], superlative[n] and n not in masks, word.text != word.term),
             *(*as_relation[n, :2], *as_type[n, :2], "," in matches.text[word.end : word.end + 2]),
         ]
@@ -97,6 +97,15 @@ def question_input(grammar: GraphGrammar) -> QuestionInput:
     )
 
 
+def _learned_kind(step: GraphStep, row: int) -> str:
+    move, facts = step.moves[row], step.draft.facts
+    if facts.schema.property_graph and move.kind == "SHOW" and step.feature("node")[row]:
+        return "SHOW record"
+    if move.kind == "walk" and move.links[-1] // 2 in facts.schema.naming and facts.schema.property_graph:
+        return "walk name"
+    return move.kind + (" in" if move.links[-1] % 2 else " out") if move.links and move.kind in ROUTED else move.kind
+
+
 def step_input(grammar: GraphGrammar, step: GraphStep, active: Array) -> StepInput:
     draft, evidence = step.draft, grammar.evidence
     spots, purpose = draft.pattern.spots, draft.purpose.kind if draft.purpose else ""
@@ -111,6 +120,7 @@ def step_input(grammar: GraphGrammar, step: GraphStep, active: Array) -> StepInp
         *(len(draft.columns) / 2, len(spots) / 3, bool(spots and spots[0].anchors), min(len(givens), 2)),
         *(max(names, default=0) / 3, (evidence.names * (1 - draft.coverage[:, 0])).max(), min(left.sum(), 8) / 4),
         *(math.log1p(len(focus.reach)) / 5 if focus else 0, bool(focus and not len(focus.reach)), bool(draft.function)),
+        *(evidence.facts.schema.property_graph, evidence.facts.regular),
     ]
     owner = spots[focus.parent] if focus and focus.kind != NODE and draft.focus else focus
     types = owner.wide.profile if owner else None
@@ -121,7 +131,7 @@ def step_input(grammar: GraphGrammar, step: GraphStep, active: Array) -> StepInp
         np.array(state, np.float16),
         np.array([main_type, focus.link // 2 if focus else -1, previous]) + 1,
         draft.coverage.astype(np.float16),
-        np.array([_KIND_IDS[move.learned_kind] for move in step.moves], np.int16),
+        np.array([_KIND_IDS[_learned_kind(step, row)] for row in range(len(step.moves))], np.int16),
         step.labels + 1,
         step.features.astype(np.float16),
         (step.hits[:, active].clip(0, 1) * 255).astype(np.uint8),

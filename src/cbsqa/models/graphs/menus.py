@@ -20,13 +20,28 @@ from cbsqa.retrieval.graphs.reach import Profile, Route
 from cbsqa.sexpr.graphs.tree import Aggregate, Compare, Is
 
 LINK, EARLIER, END_TYPE, BASE, SPAN = slice(0, 3), slice(3, 5), slice(5, 7), slice(7, 9), slice(9, 12)
-MET, BASE_SPAN, CHANNELS = 12, slice(13, 15), 15
+MET, BASE_SPAN, ONWARD, CHANNELS = 12, slice(13, 15), 15, 16
 """Per word: the last link, earlier links, the types at the end, what the base is called, in and near the span, a name
-that the link leads to, and near the name that the base hangs on."""
+that the link leads to, near the name that the base hangs on, and the links that could follow."""
 
 FEATURES = (
     *("recall", "exact", "ending", "rarity", "spelling", "meaning", "qualified", "marked", "cut", "degree"),
-    *("activation", "score", "behind", "behind_rival", "shorter", "is_value", "first_name", "words"),
+    *(
+        "activation",
+        "score",
+        "behind",
+        "behind_rival",
+        "shorter",
+        "is_value",
+        "first_name",
+        "words",
+        "namesakes",
+        "exact_rival",
+        "onward",
+        "property_graph",
+        "twins",
+        "earlier_similarity",
+    ),
     *("hops", "two_hops", "inverse", "first_inverse", "turns", "repeats", "via", "naming", "identifier"),
     *("uses", "plain_namespace", "link_spelling", "link_meaning", "similarity", "same_link", "same_label"),
     *("empty", "size", "single", "share", "kept", "meets", "reaches", "typed"),
@@ -104,6 +119,9 @@ class MenuMaker:
             if spots and move.kind != "stop":
                 own[:, BASE], own[:, BASE_SPAN] = bases[move.base]
             found = [*self._of_route(draft, move, route, end, rows[row, -1]), *self._of_base(draft, move)]
+            if route and route.onward is not None and len(route.onward) and move.kind in ("entity", "walk"):
+                own[:, ONWARD] = evidence.strengths[route.onward].max(axis=0)
+                found.append(("onward", 2 * evidence.similarity[route.onward].max()))
             if move.positions:
                 own[:, SPAN] = evidence.span(move.positions)
             if move.mention:
@@ -122,6 +140,15 @@ class MenuMaker:
             if move.kind in ("compare", "limit", "nth", *OPERATORS):
                 found += self._of_given(draft, move, end)
             features[row, [_COLUMNS[name] for name, _ in found]] = [value for _, value in found]
+        # Where one label names two relations, as dbo: and dbp: do, the better filled one tends to be meant.
+        twins: dict[object, list[int]] = {}
+        for row, (move, _) in enumerate(options):
+            if move.links and not self._facts.regular:
+                label = self._facts.schema.labels[move.links[-1] // 2][0].removesuffix("s")
+                twins.setdefault((move._replace(links=()), label, move.links[-1] % 2), []).append(row)
+        for own in (own for own in twins.values() if own[1:]):
+            sizes = features[own, _COLUMNS["size"]]
+            features[own, _COLUMNS["twins"]] = 1 + 3 * (sizes - sizes.mean())
         hits[..., LINK] = evidence.hits[rows[:, -1]]
         hits[..., EARLIER] = evidence.hits[rows[:, :-1], :, :2].max(axis=1)
         return GraphStep(draft, [option.move for option in options], hits, features, rows[:, -1])
@@ -155,6 +182,9 @@ class MenuMaker:
             "shorter",
             any(len(other.positions) > len(mention.positions) and other.evidence.recall > 0.9 for other in rivals),
         )
+        alike = [other.evidence for other in rivals if other.positions == mention.positions]
+        yield "namesakes", math.log1p(sum(abs(other.recall - own.recall) < 0.15 for other in alike))
+        yield "exact_rival", any(other.evidence.recall > 0.99 and other.evidence.spelling == 1 for other in rivals)
         yield "is_value", self._facts.kinds[mention.node] != NODE
         yield "first_name", not self._evidence.names[: mention.positions[0]].any()
         yield "words", min(len(mention.positions), 5) / 3
@@ -194,6 +224,7 @@ class MenuMaker:
         yield "uses", math.log1p(facts.link_uses[links[-1]]) / math.log1p(len(facts.keys))
         before = [draft.pattern.spots[move.base].link] if draft.pattern.spots else []
         yield "turns", any(link == last ^ 1 for last, link in zip([*before, *links], links[not before :], strict=False))
+        yield "earlier_similarity", max((2 * evidence.similarity[link // 2] for link in links[:-1]), default=0)
         yield "same_link", links[-1] in earlier or links[-1] ^ 1 in earlier
         yield "same_label", any(facts.schema.labels[own // 2][0] == facts.schema.labels[label][0] for own in earlier)
         yield from self._of_result(draft, move, route)
@@ -214,7 +245,7 @@ class MenuMaker:
 
     def _of_base(self, draft: GraphDraft, move: Move) -> _Features:
         spots = draft.pattern.spots
-        yield "flag", move.value is True
+        yield from (("flag", move.value is True), ("property_graph", self._facts.schema.property_graph))
         if not spots or move.kind in ("stop", "one", "limit", "nth"):
             return
         spot, at = spots[move.base], move.base

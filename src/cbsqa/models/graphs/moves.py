@@ -16,6 +16,7 @@ ROUTED = ("entity", "walk", "is", "is not", "has", "lacks", "flag", "also", "not
 """These follow links, and are learned apart for each direction."""
 KINDS = (
     *("nothing", "class", "or", "type", "stop", "plain", "DESC", "ASC", "limit", "one", "nth"),
+    *("SHOW record", "walk name"),
     *FORMS,
     *OPERATORS,
     *(f"{kind}{direction}" for kind in ROUTED for direction in ("", " out", " in")),
@@ -35,8 +36,3 @@ class Move(NamedTuple):
     @property
     def positions(self) -> tuple[int, ...]:
         return self.mention.positions if self.mention else self.given.positions if self.given else ()
-
-    @property
-    def learned_kind(self) -> str:
-        directed = self.links and self.kind in ROUTED
-        return self.kind + (" in" if self.links[-1] % 2 else " out") if directed else self.kind

@@ -7,10 +7,14 @@ import numpy as np
 from cbsqa.models.checkpoint import Checkpoint
 from cbsqa.models.graphs.grammar import GraphGrammar
 from cbsqa.models.graphs.inputs import question_input, schema_bank, step_input
-from cbsqa.models.graphs.reading import GraphReading, readings_of
+from cbsqa.models.graphs.reading import GraphReading, readings_of, supported
 from cbsqa.models.policy import NeuralPolicy
+from cbsqa.models.search import beam_search
 from cbsqa.models.voting import decode
 from cbsqa.settings import Settings
+
+
+BEAM_WIDTH = 10
 
 
 class NeuralGraphDecoder:
@@ -20,9 +24,9 @@ class NeuralGraphDecoder:
     def read(self, grammar: GraphGrammar) -> list[GraphReading]:
         bank = schema_bank(grammar.matches.graph)
         policy = NeuralPolicy(self._checkpoint.network, question_input(grammar), partial(step_input, grammar), bank)
-        if not (readings := readings_of(grammar, decode(grammar, policy, self._settings))):
+        wide = self._settings.voting == "beam"
+        drafts = beam_search(grammar, policy, BEAM_WIDTH) if wide else decode(grammar, policy, self._settings)
+        if not (readings := readings_of(grammar, drafts)):
             return []
         chances = self._checkpoint.calibration.chances(np.stack([reading.features for reading in readings]))
-        for reading, chance in zip(readings, chances.tolist(), strict=True):
-            reading.confidence = chance
-        return sorted(readings, key=lambda own: -own.confidence)
+        return supported(readings, chances.tolist())

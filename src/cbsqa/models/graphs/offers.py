@@ -141,7 +141,8 @@ class Offers:
         yield Option(Move("stop"))
         if sum(move.kind not in ("plain", *FUNCTIONS, *OPERATORS) for move in self._draft.moves) > MAX_CONDITIONS + 3:
             return
-        negates = any(word.negates for n, word in enumerate(self._matches.words) if n not in self._draft.used)
+        negations = sum(word.negates for n, word in enumerate(self._matches.words) if n not in self._draft.used)
+        negates = negations > sum(move.kind in ("lacks", "not also", "is not") for move in self._draft.moves)
         for mention in self._mentions:
             for option in self._ties(mention):
                 yield option
@@ -165,12 +166,12 @@ class Offers:
         """The ways in which a second name can join the pattern."""
         facts, own = self._facts, self._evidence.reach(mention)
         for base, spot in enumerate(self._spots):
+            asked = self._draft.form == "ASK" and base == self._draft.focus
             if spot.anchors:
                 if len(spot.anchors) < 4 and self._evidence.are_peers(spot.anchors[0], mention, self._pattern, base):
                     yield Option(Move("or", base, mention=mention))
             elif spot.kind == facts.kinds[mention.node] and (
-                (self._draft.form == "ASK" and base == self._draft.focus)
-                or (spot.kind != NODE and mention.node in spot.wide)
+                (asked and not facts.regular) or ((asked or spot.kind != NODE) and mention.node in spot.wide)
             ):
                 yield Option(Move("is", base, mention=mention))
             if spot.kind != NODE or (spot.anchors and self._draft.form != "ASK") or len(self._spots) >= MAX_SPOTS:
@@ -240,7 +241,7 @@ class Offers:
                 and self._draft.form == "SHOW"
             ):
                 yield from (own for own in self._present(move, [NODE]) if self._countable(own.move.base))
-                yield from self._routes(move, 6, [NODE, TEXT])
+                yield from self._routes(move, 6, [NODE, TEXT][: 1 + (float(value) < 20)])
         yield from self._routes(Move("compare"), 2, [NUMBER], _NAMED) if self._facts.regular else ()
         for mention in self._mentions[:3] if self._evidence.compares else ():
             move, own = Move("compare", mention=mention), self._evidence.reach(mention).hops

@@ -7,17 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cbsqa.models.calibration import reading_features
+from cbsqa.models.checkpoint import Checkpoint
 from cbsqa.models.draft import Draft, Step
 from cbsqa.models.gaps import find_gaps, unexplained_weights
 from cbsqa.models.grammar import Grammar
 from cbsqa.models.greedy import GreedyPolicy
-from cbsqa.models.inputs import QuestionInput, StepInput, label_bank, question_input, step_input, verdict_step
+from cbsqa.models.inputs import TABLES, QuestionInput, StepInput, label_bank, question_input, step_input, verdict_step
 from cbsqa.models.menu import LABEL_KINDS
+from cbsqa.models.neural import NeuralDecoder
 from cbsqa.models.training.labels import JoinedLabels
-from cbsqa.models.training.teacher import Lesson, Teacher, required_codes
+from cbsqa.models.training.teacher import Lesson, Teacher, required_codes, same_reading
 from cbsqa.retrieval.opened_index import OpenedIndex
 from cbsqa.retrieval.retriever import retrieve
 from cbsqa.retrieval.search_index import Array
+from cbsqa.settings import Settings
 from cbsqa.sexpr.parser import parse
 from cbsqa.sexpr.tree import Expression, values_of
 
@@ -50,6 +54,7 @@ class Corpus(JoinedLabels):
         A `held_out` table is a candidate only for questions about it, so that it is not learned as a wrong one.
         """
         self.indexes, self._held_out = indexes, held_out
+        self.shape, self.encoders = TABLES, {index.manifest.encoder for index in indexes.values()}
         super().__init__({name: label_bank(index.matcher.index) for name, index in indexes.items()})
 
     def set_of(self, record: Record) -> str:
@@ -79,6 +84,16 @@ class Corpus(JoinedLabels):
         lessons = _lessons(grammar, gold, record, random.Random(record["question"]))
         targets = [target(step, right) for step, right in lessons if right and len(step.rows) > 1]
         return Example(question, targets, 0.4 if record.get("doubtful") else 1)
+
+    def judged(self, checkpoint: Checkpoint, record: Record) -> tuple[Array, Array] | None:
+        readings = NeuralDecoder(checkpoint, Settings()).uncalibrated(self.grammar(record))
+        right = np.zeros(len(readings), bool)
+        if gold := expression_of(record):
+            teacher = Teacher(self.grammar(record, gold), gold)
+            if not all(lesson.right for lesson in list(teacher.lessons())):
+                return None  # The gold asks for something that the question does not say.
+            right = np.array([same_reading(reading.draft, teacher.finished) for reading in readings])
+        return np.stack(list(map(reading_features, readings))), right
 
 
 def expression_of(record: Record) -> Expression | None:

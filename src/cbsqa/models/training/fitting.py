@@ -49,6 +49,7 @@ def batch_loss(network: Network, examples: Sequence[Example], labels: Labels, de
         )
         scores = network(read, batch)
         right = torch.from_numpy(np.concatenate([t.right for _, t in chosen])).to(device)
+        after_table = network.shape.table_evidence and not tables
         blank = scores.new_zeros(len(chosen))
         any_right = step_log_sum(scores.masked_fill(~right, -1e4), batch)
         all_right = blank.index_add(0, batch.row_steps, scores * right) / blank.index_add(
@@ -57,7 +58,7 @@ def batch_loss(network: Network, examples: Sequence[Example], labels: Labels, de
         uniform = blank.scatter_reduce(0, batch.row_steps, scores.clamp(min=-9), "mean", include_self=False)
         every = torch.tensor([t.every for _, t in chosen], device=device)
         weights = torch.tensor(
-            [examples[n].weight * (1 if tables else examples[n].cell_weight) for n, _ in chosen], device=device
+            [examples[n].weight * (examples[n].cell_weight if after_table else 1) for n, _ in chosen], device=device
         )
         loss = loss - (weights * (torch.where(every, all_right, any_right) + SMOOTHING * uniform)).sum()
     return loss / len(examples)

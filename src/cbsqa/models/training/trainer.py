@@ -4,30 +4,41 @@ import hashlib
 import random
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import msgspec
 import numpy as np
 
 from cbsqa.errors import InputError
-from cbsqa.models.calibration import Calibration, reading_features
+from cbsqa.models.batches import Labels
+from cbsqa.models.calibration import Calibration
 from cbsqa.models.checkpoint import Checkpoint
-from cbsqa.models.neural import NeuralDecoder
-from cbsqa.models.training.examples import Corpus, Example, Record, expression_of
+from cbsqa.models.protocols import Shape
+from cbsqa.models.training.examples import Example, Record
 from cbsqa.models.training.fitting import Schedule, fit
-from cbsqa.models.training.teacher import Teacher, same_reading
 from cbsqa.progress import Progress, silent
 from cbsqa.retrieval.search_index import Array
-from cbsqa.settings import Settings
 
 CALIBRATION_SHARE = 0.07
 GENERATED_PER_EPOCH = 0.5
 """Templates repeat themselves, so each epoch sees only this share of the generated questions."""
 
 Prepared = list[tuple[Record, Example]]
+
+
+class Material(Labels, Protocol):
+    """The indexes that training draws on, of tables or of graphs."""
+
+    shape: Shape
+    encoders: set[str]
+
+    def example(self, record: Record) -> Example: ...
+
+    def judged(self, checkpoint: Checkpoint, record: Record) -> tuple[Array, Array] | None:
+        """The features of the decoder's readings, and which of them are right."""
 
 
 class Report(NamedTuple):
@@ -39,11 +50,13 @@ class Report(NamedTuple):
 def is_for_calibration(record: Record) -> bool:
     """By expression, so that paraphrases stay together. Calibration needs questions as people write them."""
     key = record.get("expression") or record["question"]
-    trusted = not record.get("generated") and not record.get("doubtful")
+    trusted = not any(record.get(mark) for mark in ("generated", "doubtful", "refilled"))
     return trusted and zlib.crc32(key.encode()) / 2**32 < CALIBRATION_SHARE
 
 
-def prepare(corpus: Corpus, records: Sequence[Record], progress: Progress = silent) -> tuple[Prepared, dict[str, str]]:
+def prepare(
+    corpus: Material, records: Sequence[Record], progress: Progress = silent
+) -> tuple[Prepared, dict[str, str]]:
     """The examples, and the cause for each question that cannot be one. A repeated record counts each time."""
     prepared, skipped, known = [], {}, dict[bytes, Example]()
     for record in progress(records, len(records), "Preparing questions"):
@@ -72,34 +85,20 @@ def epoch_sampler(prepared: Prepared) -> Callable[[random.Random], list[Example]
     return lambda chance: [*written, *chance.sample(generated, int(np.ceil(GENERATED_PER_EPOCH * len(generated))))]
 
 
-def judged_readings(checkpoint: Checkpoint, corpus: Corpus, records: Sequence[Record]) -> Iterator[tuple[Array, Array]]:
-    """Per question, the features of the decoder's readings and which of them are right."""
-    decoder = NeuralDecoder(checkpoint, Settings())
-    for record in records:
-        readings = decoder.uncalibrated(corpus.grammar(record))
-        right = np.zeros(len(readings), bool)
-        if gold := expression_of(record):
-            teacher = Teacher(corpus.grammar(record, gold), gold)
-            if not all(lesson.right for lesson in list(teacher.lessons())):
-                continue  # The gold asks for something that the question does not say.
-            right = np.array([same_reading(reading.draft, teacher.finished) for reading in readings])
-        yield np.stack(list(map(reading_features, readings))), right
-
-
 def train_prepared(
-    corpus: Corpus, prepared: Prepared, output: Path, schedule: Schedule, progress: Progress = silent
+    corpus: Material, prepared: Prepared, output: Path, schedule: Schedule, progress: Progress = silent
 ) -> int:
     """Writes the checkpoint, and returns how many questions calibrated it."""
-    encoders = {index.manifest.encoder for index in corpus.indexes.values()}
-    if len(encoders) > 1:
+    if len(encoders := set(corpus.encoders)) > 1:
         raise InputError(f"The indexes were built with different encoders: {', '.join(sorted(encoders))}")
     identity = msgspec.json.encode([asdict(schedule), list(encoders), [record for record, _ in prepared]])
     state_file = output.with_name(f"{output.stem}.{hashlib.sha256(identity).hexdigest()[:8]}.resume")
     output.parent.mkdir(parents=True, exist_ok=True)
-    network = fit(epoch_sampler(prepared), corpus, schedule, state_file, progress)
+    network = fit(epoch_sampler(prepared), corpus, schedule, state_file, progress, corpus.shape)
     checkpoint = Checkpoint(network, encoders.pop(), Calibration())
     held_back = list({record["question"]: record for record, _ in prepared if is_for_calibration(record)}.values())
-    judged = list(judged_readings(checkpoint, corpus, list(progress(held_back, len(held_back), "Calibrating"))))
+    verdicts = (corpus.judged(checkpoint, record) for record in progress(held_back, len(held_back), "Calibrating"))
+    judged = [own for own in verdicts if own]
     checkpoint.calibration = Calibration.fit(judged)
     checkpoint.save(output)
     state_file.unlink(missing_ok=True)
@@ -107,7 +106,7 @@ def train_prepared(
 
 
 def train(
-    corpus: Corpus, records: Sequence[Record], output: Path, schedule: Schedule, progress: Progress = silent
+    corpus: Material, records: Sequence[Record], output: Path, schedule: Schedule, progress: Progress = silent
 ) -> Report:
     prepared, skipped = prepare(corpus, records, progress)
     calibrated = train_prepared(corpus, prepared, output, schedule, progress)

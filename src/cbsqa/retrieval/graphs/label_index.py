@@ -22,7 +22,7 @@ _MINOR_WORDS = frozenset("the of a an and in on at for to s".split())
 
 def label_parts(label: str) -> tuple[list[str], list[str]]:
     """The words of the name itself, and those that tell it from its namesakes: "Paris" and "Texas"."""
-    name, *rest = re.split(r" \(|, (?=[A-Z])", label, maxsplit=1)
+    name, *rest = re.split(r" \(|, (?=[A-Z])| (?=(?:(?:[A-Z]\.){2,3}|FC|Inc\.?|Ltd\.?)$)", label, maxsplit=1)
     return label_words(name), label_words("".join(rest))
 
 

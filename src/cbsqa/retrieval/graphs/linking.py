@@ -21,6 +21,8 @@ _PER_WORD = 14
 _PER_SPAN = 5
 _HUB = 500
 _SAME_MEANING = 0.72
+_SAME_NAME = 0.82
+"""A town is close to its country, and a small graph has no better candidate to outweigh that."""
 
 
 class Evidence(NamedTuple):
@@ -34,7 +36,7 @@ class Evidence(NamedTuple):
     spelling: float
     meaning: float
     qualified: float
-    """1 where the question has the label's qualifier, -1 where it lacks it, 0 where there is none."""
+    """How much of the label's qualifier the question has; -1 for nothing of it, 0 where there is none."""
     marked: float
     """The share of its words that are capitalised or quoted."""
     cut: bool
@@ -71,9 +73,7 @@ class Linker:
     def __init__(self, facts: Facts, index: LabelIndex, words: Sequence[Word]) -> None:
         self._facts, self._index, self._words = facts, index, words
         self._spellings = [{word.term: 1.0} if word.stop else spellings(index, word) for word in words]
-        self._marked = [
-            word.quoted or (word.capital and n > 0) or word.text.isdecimal() for n, word in enumerate(words)
-        ]
+        self._marked = [word.quoted or word.capital or word.text.isdecimal() for word in words]
 
     def mentions(self, phrases: dict[tuple[int, ...], Floats], type_masks: Array) -> list[Mention]:
         """Best first. `phrases` has vectors for short runs of words, `type_masks` the words that spell each type."""
@@ -156,7 +156,7 @@ class Linker:
                 rarity=rarity,
                 spelling=min(fit for _, fit in run.values()),
                 meaning=0,
-                qualified=(1 if extra else -1) if qualifier else 0,
+                qualified=(min(1, len(extra) / len(main_words(qualifier))) ** 2 or -1) if qualifier else 0,
             )
 
     def _by_meaning(self, phrases: dict[tuple[int, ...], Floats]) -> Iterator[Mention]:
@@ -166,7 +166,9 @@ class Linker:
         similarities = (self._index.label_vectors @ np.stack(list(phrases.values()), axis=1)).T
         for positions, own in zip(phrases, similarities, strict=True):
             # The labels are in order of fame, which decides between "America" and "United States".
-            near = np.flatnonzero(own > _SAME_MEANING)
+            near = np.flatnonzero(
+                own > (_SAME_NAME if self._facts.regular and self._marked[positions[0]] else _SAME_MEANING)
+            )
             for row in near[np.argsort(0.025 * np.log1p(near) - own[near])[:3]].tolist():
                 meaning = float(own[row])
                 yield self._mention(
@@ -218,7 +220,7 @@ def _run_weight(weights: dict[str, float], run: dict[str, tuple[int, float]]) ->
 
 def _score(mention: Mention, activation: float) -> float:
     own = mention.evidence
-    recall = max(own.recall, 0.8 * own.ending * own.marked * (not own.cut))
+    recall = max(own.recall, own.ending * own.marked * (0.65 if own.cut else 0.8))
     fit = recall * own.spelling**3 + 0.9 * max(0, (own.meaning - 0.5) / 0.5)
     named = (0.6 + min(own.rarity, 3)) * (0.25 + 0.75 * fit) * (0.7 + 0.5 * own.marked - 0.2 * own.cut)
     return named + 0.25 * own.exact + 0.2 * own.qualified + 0.25 * min(activation, 4) + 0.13 * min(own.degree, 7) * fit

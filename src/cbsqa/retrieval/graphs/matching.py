@@ -25,6 +25,7 @@ from cbsqa.text import GraphLanguage
 
 SPELLING, WORD_MEANING, LABEL_MEANING = range(3)
 _SCHEMA_WORDS = 6
+SURE_NAME = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +90,10 @@ class GraphMatches:
     words: list[Word]
     givens: list[Given]
     mentions: list[Mention]
+    names: Floats
+    """[word] -> how surely it is part of a name"""
     vector: Floats
+    """Of the question without its names, which say little about the relation that it asks for."""
     word_vectors: Floats
     hits: Floats
     """[relation or type, word, channel]"""
@@ -131,6 +135,14 @@ def _meaning(vectors: Floats, others: Floats) -> Floats:
     return (((others @ vectors.T).T - 0.4) / 0.6).clip(0, 1)
 
 
+def _names(mentions: list[Mention], words: int) -> Floats:
+    found = np.zeros(words, np.float32)
+    for own in mentions:
+        sure = own.evidence.marked * max(own.evidence.recall, own.evidence.meaning - 0.2)
+        found[list(own.positions)] = np.maximum(found[list(own.positions)], sure)
+    return found
+
+
 def match_question(graph: Subgraph, encoder: Encoder, question: str) -> GraphMatches:
     text, language, words = read_words(question)
     main = [n for n, word in enumerate(words) if not word.stop and word.text.isalpha()]
@@ -141,15 +153,23 @@ def match_question(graph: Subgraph, encoder: Encoder, question: str) -> GraphMat
     runs = [*((n,) for n in range(len(words))), *pairs]
     quoted = [text[words[run[0]].start : words[run[-1]].end] for run in runs]
     vectors = encoder.encode(
-        [own if run[0] and run[0] in main else own.lower() for run, own in zip(runs, quoted, strict=True)]
+        [
+            own if words[run[0]].capital and run[0] in main else own.lower()
+            for run, own in zip(runs, quoted, strict=True)
+        ]
     )
     hits, precision = _schema_hits(graph, words, word_vectors := vectors[: len(words)])
     type_hits = hits[len(graph.facts.schema.relations) :, :, SPELLING]
     type_masks = (type_hits > 0.9).astype(np.int64) @ (1 << np.arange(len(words)))
     phrases = {run: vector for run, vector in zip(runs, vectors, strict=True) if run[0] in main}
     mentions = Linker(graph.facts, graph.labels, words).mentions(phrases, type_masks)
-    vector, givens = encoder.encode([text])[0], find_givens(text, words, language)
+    names, givens, unnamed = _names(mentions, len(words)), find_givens(text, words, language), text
+    for position in np.flatnonzero(names > SURE_NAME).tolist()[::-1]:
+        joined = position > 0 and names[position - 1] > SURE_NAME
+        start = words[position - 1].end if joined else words[position].start
+        unnamed = unnamed[:start] + "X" * (not joined) + unnamed[words[position].end :]
+    vector = encoder.encode([unnamed])[0]
     similarity = graph.labels.schema_vectors @ vector
     return GraphMatches(
-        graph, text, language, words, givens, mentions, vector, word_vectors, hits, precision, similarity
+        graph, text, language, words, givens, mentions, names, vector, word_vectors, hits, precision, similarity
     )

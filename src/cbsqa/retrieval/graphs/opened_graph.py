@@ -30,7 +30,7 @@ def phrases_of(question: str) -> list[str]:
     def runs() -> Iterator[tuple[float, str]]:
         for first, word in enumerate(words):
             for last, end in enumerate(words[first : first + _LONGEST_PHRASE], first):
-                if not end.stop and (not word.stop or (word.capital and first > 0)):
+                if not end.stop and (not word.stop or word.capital):
                     main = [own.capital or own.quoted for own in words[first : last + 1] if not own.stop]
                     yield (sum(main) - 1.5 * main.count(False), text[word.start : end.end])
 

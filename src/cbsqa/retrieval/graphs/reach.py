@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbsqa.kg_builder.graphs.columns import Array, ranges
+from cbsqa.kg_builder.graphs.columns import Array, Lists, ranges
 from cbsqa.kg_builder.graphs.facts import KINDS, NODE, NUMBER, TEXT, Facts
 from cbsqa.sources.graphs.store import VIA
 
@@ -33,6 +33,8 @@ class Route(NamedTuple):
     share: float
     """Of the nodes before its last link, how many have that link."""
     size: float
+    onward: Array | None = None
+    """The relations that its ends have."""
 
 
 def contained(nodes: Array, among: Array) -> Array:
@@ -64,6 +66,18 @@ def _profiles(facts: Facts, nodes: Array, groups: Array, count: int) -> list[Pro
         Profile(kind, types[first:last], shares[first:last], size)
         for kind, first, last, size in zip(*columns, strict=True)
     ]
+
+
+def _onward(facts: Facts, nodes: Array, groups: Array, arrivals: Array) -> list[Array]:
+    is_entity = facts.kinds[nodes] == NODE
+    first, last = facts.key_bounds(nodes[is_entity])
+    links, groups = (
+        facts.keys[ranges(first, last - first)] % facts.link_count,
+        np.repeat(groups[is_entity], last - first),
+    )
+    leads_on = links != arrivals[groups] ^ 1
+    lists = Lists.of_pairs(groups[leads_on], links[leads_on] // 2, len(arrivals))
+    return [lists.row(row) for row in range(len(arrivals))]
 
 
 class Reach:
@@ -125,9 +139,10 @@ class Reach:
         chosen = order[ranks % (holders // _ENDS + 1)[groups[order]] == 0]
         taken = np.minimum(lengths[chosen], _ENDS // holders[groups[chosen]] + 1)
         ends = facts.targets.items[ranges(facts.targets.starts[keys[chosen]], taken)]
-        profiles = _profiles(facts, ends, np.repeat(groups[chosen], taken), len(links))
-        columns = links.tolist(), profiles, (holders / max(len(first), 1)).tolist(), sizes.tolist()
-        return {link: Route((link,), end, share, size) for link, end, share, size in zip(*columns, strict=True)}
+        profiles = _profiles(facts, ends, owners := np.repeat(groups[chosen], taken), len(links))
+        shares, onward = (holders / max(len(first), 1)).tolist(), _onward(facts, ends, owners, links)
+        columns = links.tolist(), profiles, shares, sizes.tolist(), onward
+        return {link: Route((link,), *rest) for link, *rest in zip(*columns, strict=True)}
 
     @cached_property
     def routes(self) -> list[Route]:

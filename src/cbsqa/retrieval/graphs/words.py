@@ -1,13 +1,18 @@
 """The words of a question to a graph, in English, Dutch, Spanish or Turkish."""
 
 import re
+from functools import cache
 from typing import NamedTuple
+
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from cbsqa.retrieval.words import FUNCTION_WORDS, stem
 from cbsqa.text import GRAPH_LANGUAGES, GraphLanguage, fold
 
 TOKEN = re.compile(r"[^\W_]+(?:\+\+|#)?")
 _QUOTED = re.compile(r"""(?<!\w)(?:"([^"]+)"|“([^”]+)”|«([^»]+)»|['‘](\S.*?)['’](?!\w))""")
+
+_NAME_GOES_ON = re.compile(r"['’]| [A-ZÀ-Þ]")
 
 STOP_WORDS: dict[GraphLanguage, frozenset[str]] = {
     "en": FUNCTION_WORDS["en"] - {"us"} | set("all also find list name whom some one other".split()),
@@ -23,7 +28,6 @@ STOP_WORDS: dict[GraphLanguage, frozenset[str]] = {
         nerededir neresi neresidir olan olarak sahip tane tarafından tum var vardır ve ver veya zaman""".split()
     ),
 }
-_SPELLINGS: dict[GraphLanguage, str] = {"es": r"[¿¡]|ción\b", "tr": r"(?<![A-Z])[a-z][ığş]|['’][dtny][aeıiuü]"}
 _NEGATIONS: dict[GraphLanguage, str] = {
     "en": r"not?|non|without|never|nobody|none|neither|nor|except|excluding|t|lack(s|ing)?|missing",
     "nl": r"niet|geen|zonder|nooit|niemand|behalve|ontbre.*",
@@ -39,6 +43,7 @@ class Word(NamedTuple):
     end: int
     stop: bool
     capital: bool
+    """Whether it has a capital that its place in the sentence does not explain."""
     quoted: bool
     negates: bool = False
 
@@ -56,14 +61,22 @@ def quotations(text: str) -> list[tuple[int, int]]:
     return [match.span(match.lastindex or 0) for match in _QUOTED.finditer(text)]
 
 
+@cache
+def _identifier() -> LanguageIdentifier:
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
+    identifier.set_languages(GRAPH_LANGUAGES)
+    return identifier
+
+
 def language_of(text: str) -> GraphLanguage:
-    """By function words. Those in a title say little, so a capital after the first word does not count."""
-    unquoted = _QUOTED.sub(" ", text)
-    words = [fold(word) for n, word in enumerate(TOKEN.findall(unquoted)) if not n or word.islower() or text.isupper()]
+    """Names and quotations are mostly English, so they do not count. A few keywords are taken for English."""
+    words = TOKEN.findall(_QUOTED.sub(" ", text))
+    plain = [word.lower() for n, word in enumerate(words) if not n or word.islower() or text.isupper()]
+    scores = dict(_identifier().rank(" ".join(["", *plain, ""])))
 
     def evidence(language: GraphLanguage) -> float:
-        spelling = _SPELLINGS.get(language)
-        return sum(word in STOP_WORDS[language] for word in words) + 1.5 * bool(spelling and re.search(spelling, text))
+        function_words = sum(fold(word) in STOP_WORDS[language] for word in plain)
+        return scores[language] + 5 * function_words + 3 * (language == "en") + 20 * (language == "es" and "¿" in text)
 
     return max(GRAPH_LANGUAGES, key=evidence)
 
@@ -77,6 +90,16 @@ def words_of(text: str, language: GraphLanguage) -> list[Word]:
         abbreviation = end - start > 1 and text[start:end].isupper() and not text.isupper()
         stop = (match[0] in STOP_WORDS[language] and not abbreviation) or (ending and text[start].islower())
         quoted = any(first <= start < last for first, last in quotes)
-        negates = not quoted and text[start].islower() and bool(re.fullmatch(_NEGATIONS[language], match[0]))
-        words.append(Word(match[0], term_of(match[0]), start, end, stop, text[start].isupper(), quoted, negates))
-    return words
+        negates = (
+            not quoted
+            and text[start].islower()
+            and bool(re.fullmatch(_NEGATIONS[language], match[0]) or folded.startswith("other than", start))
+        )
+        # The first word has a capital anyway: it is a name's if an ending or another capital follows.
+        capital = text[start].isupper() and bool(words or (not stop and _NAME_GOES_ON.match(text, end)) or abbreviation)
+        words.append(Word(match[0], term_of(match[0]), start, end, stop, capital, quoted, negates))
+    # Where nearly every word has a capital, also the function words, capitals say nothing.
+    shouted = sum(word.capital and word.stop for word in words) >= 2 and not any(
+        word.text.isalpha() and text[word.start].islower() for word in words
+    )
+    return [word._replace(capital=False) for word in words] if shouted or (text.isupper() and len(words) > 2) else words

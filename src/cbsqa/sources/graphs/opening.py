@@ -2,10 +2,28 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
+
+import msgspec
 
 from cbsqa.extras import needing
 from cbsqa.settings import seconds_setting
 from cbsqa.sources.graphs.store import QUERY_DEADLINE, GraphStore
+
+
+def _bolt_store(url: str, saved: Path, deadline: float) -> GraphStore:
+    """The address's path names the database. Finding the schema means reading the graph, so a build saves it."""
+    from cbsqa.sources.graphs.bolt import BoltStore
+    from cbsqa.sources.graphs.schema import Schema
+
+    parts, schema = urlsplit(url), msgspec.json.decode(saved.read_bytes(), type=Schema) if saved.exists() else None
+    store = BoltStore(
+        parts._replace(path="").geturl(), database=parts.path.strip("/") or None, schema=schema, deadline=deadline
+    )
+    if schema is None:
+        saved.parent.mkdir()
+        saved.write_bytes(msgspec.json.encode(store.schema))
+    return store
 
 
 def open_store(kind: str, url: str | None, folder: Path, paths: Sequence[str] = ()) -> GraphStore:
@@ -21,9 +39,7 @@ def open_store(kind: str, url: str | None, folder: Path, paths: Sequence[str] = 
         return RdfStore.load(files, folder) if files else RdfStore(folder, deadline)
     with needing("cypher"):
         if url:
-            from cbsqa.sources.graphs.bolt import BoltStore
-
-            return BoltStore(url, deadline=deadline)
+            return _bolt_store(url, folder / "schema.json", deadline)
         from cbsqa.sources.graphs.ladybug import LadybugStore
 
     return LadybugStore.load(files, folder) if files else LadybugStore(folder, deadline)

@@ -122,7 +122,8 @@ class GraphTeacher:
                 task.move.positions or (99,),
             )
         )
-        while tasks := [task for task in tasks if self._matters(task)]:
+        # An "or" brings nodes back, so nothing is known to be needless before it.
+        while tasks := [task for task in tasks if any(own.move.kind == "or" for own in tasks) or self._matters(task)]:
             ready = [
                 own for own in tasks if own.node in self._spots or own.move.kind in ("is", "has", "compare", "flag")
             ]
