@@ -1,5 +1,6 @@
 """Turns a result into an answer with its justification."""
 
+import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
@@ -13,7 +14,7 @@ from cbsqa.execution.unindexed import update_advice
 from cbsqa.sexpr.tree import RANKINGS, Operation
 from cbsqa.sources.tables import TableInfo
 from cbsqa.sources.units import is_additive, is_stock
-from cbsqa.text import Bilingual, Language, listing
+from cbsqa.text import Bilingual, GraphLanguage, Language, listing
 
 LICENCE = "https://creativecommons.org/licenses/by/4.0/"
 DEMO_MARK = Bilingual("Demo: verzonnen cijfers, geen CBS-cijfers.", "Demo: made-up figures, not CBS figures.")
@@ -23,7 +24,24 @@ _CALCULATED = Bilingual("; berekening door cbsqa, niet door het CBS", "; calcula
 
 def table_reference(info: TableInfo, official: bool, modified: str = "") -> TableReference:
     url = f"https://opendata.cbs.nl/statline/#/CBS/{info.language}/dataset/{quote(info.id, safe='')}/table"
-    return TableReference(info.id, info.title, modified or info.modified, url if official else None, info.discontinued)
+    # A StatLine export has no date, and an identifier made from its title, which StatLine does not know.
+    is_listed = official and bool(info.modified or re.fullmatch(r"[0-9]{4,6}[a-zA-Z]\w*", info.id))
+    return TableReference(info.id, info.title, modified or info.modified, url if is_listed else None, info.discontinued)
+
+
+def interface_language(language: GraphLanguage) -> Language:
+    """Of the headings around an answer, which exist in Dutch and English only."""
+    return "nl" if language == "nl" else "en"
+
+
+def is_from_graph(answer: Answer) -> bool:
+    return bool(answer.columns or answer.records)
+
+
+def is_from_files(answer: Answer) -> bool:
+    """Whether its `requests` name saved files."""
+    requests = answer.justification.requests
+    return not (is_from_graph(answer) or any(own.startswith(("http://", "https://")) for own in requests))
 
 
 def _plain(value: float | str) -> Number | str:

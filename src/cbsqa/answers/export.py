@@ -1,4 +1,4 @@
-"""An answer's figures as CSV."""
+"""An answer's figures or rows as CSV."""
 
 import csv
 import io
@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from cbsqa.answers.answer import Answer, Row
+from cbsqa.text import tidy
 
 _LEADING = ("table", "measure", "measure_title")
 _TRAILING = ("value", "unit", "status", "source", "modified", "url")
@@ -64,6 +65,20 @@ def _cells(answer: Answer) -> Iterator[dict[str, object]]:
             "modified": tables[cell.table].modified[:10],
             "url": tables[cell.table].url,
         }
+
+
+def _graph_columns(answer: Answer) -> Iterator[list[object]]:
+    for place, heading in enumerate(answer.columns or ["answer"]):
+        cells = [(row[place], texts[place]) for row, texts in zip(answer.records, answer.record_texts, strict=True)]
+        iris = [stored if isinstance(stored, str) and tidy(stored) != text else None for stored, text in cells]
+        yield [heading, *(stored if type(stored) in (int, float) else text for stored, text in cells)]
+        if any(iris):
+            yield [f"{heading} IRI", *iris]
+
+
+def records_as_csv(answer: Answer) -> str:
+    """A graph's rows. A column of entities has their labels, and is followed by one with their IRIs."""
+    return csv_text(zip(*_graph_columns(answer), strict=True)) if answer.status == "answer" else ""
 
 
 def as_csv(answer: Answer) -> str:

@@ -9,7 +9,7 @@ import click
 
 from cbsqa.cli.options import Command, demo_option, index_option, open_engine, settings_options
 from cbsqa.errors import InputError, SourceError
-from cbsqa.text import LANGUAGES, Language
+from cbsqa.text import GRAPH_LANGUAGES, LANGUAGES, GraphLanguage
 
 if TYPE_CHECKING:
     from cbsqa.answers.answer import Answer
@@ -30,13 +30,13 @@ def _chosen_format(form: str, as_json: bool) -> str:
     return "json" if as_json else form
 
 
-def _print(answer: "Answer", form: str) -> None:
+def _print(engine: "Engine", answer: "Answer", form: str) -> None:
     if form == "json":
         click.echo(answer.to_json().encode())
     elif form == "csv":
-        from cbsqa.answers.export import as_csv
+        from cbsqa.answers.export import as_csv, records_as_csv
 
-        click.echo(as_csv(answer).encode(), nl=False)
+        click.echo((records_as_csv if engine.is_graph else as_csv)(answer).encode(), nl=False)
         for line in answer.notes if answer.status == "answer" else [answer.text]:
             click.echo(line, err=True)
     else:
@@ -64,10 +64,10 @@ def _answer_all(engine: "Engine", records: list[dict[str, Any]]) -> None:
                 language="en",
                 text=str(error),
                 reason=str(error),
-                demo=not engine.index.source.official,
+                demo=not engine.backend.official,
                 failed=True,
             )
-        _print(answer, "json")
+        _print(engine, answer, "json")
     if failures:
         raise click.ClickException(f"{len(failures)} of {len(records)} questions failed; the first: {failures[0]}")
 
@@ -94,7 +94,7 @@ def ask(
     demo: bool,
     **settings: str,
 ) -> None:
-    """Answer a question in Dutch or English."""
+    """Answer a question in Dutch or English; to a graph, also in Spanish or Turkish."""
     form = _chosen_format(form, as_json)
     if bool(words) == bool(batch):
         raise click.UsageError("Give either a question or --batch FILE.")
@@ -112,17 +112,23 @@ def ask(
 
     cleaned(question := " ".join(words))  # Refuses a bad question before any index is built for it.
     engine = open_engine(index, demo, build_default=True, **settings)
-    _print(engine.ask(question, context=context), form)
+    _print(engine, engine.ask(question, context=context), form)
 
 
 @click.command()
 @click.argument("expression")
-@click.option("--language", type=click.Choice(LANGUAGES), help="The answer's language.  [default: the table's]")
+@click.option("--language", type=click.Choice(GRAPH_LANGUAGES),
+              help="The answer's language; es and tr only for a graph.  [default: the table's, or en]")  # fmt: skip
 @_output_options
 @index_option
 @demo_option
-def run(expression: str, language: Language | None, as_json: bool, form: str, index: Path | None, demo: bool) -> None:
+def run(
+    expression: str, language: GraphLanguage | None, as_json: bool, form: str, index: Path | None, demo: bool
+) -> None:
     """Execute an S-expression ('-' reads it from standard input)."""
     form = _chosen_format(form, as_json)
     text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace") if expression == "-" else expression
-    _print(open_engine(index, demo).run(text, language=language), form)
+    engine = open_engine(index, demo)
+    if language and language not in LANGUAGES and not engine.is_graph:
+        raise click.UsageError("An index of tables answers in nl or en.")
+    _print(engine, engine.run(text, language=language), form)

@@ -27,6 +27,8 @@ _deadline_option = click.option(
 @_deadline_option
 @click.option("--log-questions", is_flag=True, help="Write each question to standard error.")
 @click.option("--no-feedback", is_flag=True, help="Store no feedback, and hide its buttons.")
+@click.option("--dataset", "datasets", multiple=True, metavar="ID",
+              help="An id that /text2sparql answers for. May be repeated.  [default: any]")  # fmt: skip
 @index_option
 @demo_option
 @settings_options
@@ -40,6 +42,7 @@ def serve(
     deadline: float,
     log_questions: bool,
     no_feedback: bool,
+    datasets: tuple[str, ...],
     index: Path | None,
     demo: bool,
     **settings: str,
@@ -49,12 +52,14 @@ def serve(
     from cbsqa.web.service import question_log
 
     options = ServerOptions(
-        host, port, origins, public_url, proxy, rate_limit, deadline, log_questions, not no_feedback
+        host, port, origins, public_url, proxy, rate_limit, deadline, log_questions, not no_feedback, datasets
     )
-    engine = open_engine(index, demo, build_default=True, **settings)
     logging.basicConfig(format="%(asctime)s %(name)s %(message)s")
     question_log.setLevel(logging.INFO)
-    server.serve(engine, options, lambda url: click.echo(f"Serving on {url}"))
+    # A local would keep the first engine, and so its version of the index, in memory after an update.
+    server.serve(
+        open_engine(index, demo, build_default=True, **settings), options, lambda url: click.echo(f"Serving on {url}")
+    )
 
 
 @click.command()
@@ -80,7 +85,7 @@ def feedback(everything: bool, index: Path | None, demo: bool) -> None:
 
     from cbsqa.web.feedback import FeedbackFile
 
-    file = FeedbackFile(open_engine(index, demo).index.folder.path)
+    file = FeedbackFile(open_engine(index, demo).backend.index.folder.path)
     records = file.records() if everything else file.confirmed()
     click.echo(msgspec.json.Encoder().encode_lines(records), nl=False)
     click.echo(f"{len(records)} lines from {file.path}", err=True)

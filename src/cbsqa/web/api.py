@@ -6,7 +6,7 @@ import msgspec
 from flask import Blueprint, Response, render_template, request
 
 from cbsqa.web import openapi
-from cbsqa.web.endpoints import API_ROOT, ENDPOINTS, Endpoint, read_request
+from cbsqa.web.endpoints import API_ROOT, ENDPOINTS, Endpoint, offered, read_request
 from cbsqa.web.service import Service
 
 
@@ -17,7 +17,11 @@ def json_response(content: object, status: int = 200) -> Response:
 def api_routes(service: Service) -> Blueprint:
     routes = Blueprint("api", __name__, url_prefix=API_ROOT)
 
-    def call(endpoint: Endpoint, **path: str) -> Response:
+    def call(route: Endpoint, **path: str) -> Response:
+        # On a graph, an operation on tables is not offered; whoever calls it learns why from the engine.
+        endpoint = next(
+            (own for own in offered(service) if (own.method, own.path) == (route.method, route.path)), route
+        )
         given = request.get_data() if endpoint.method == "POST" else request.args.to_dict() | path
         return json_response(endpoint.operation(service, read_request(given, endpoint.request)))
 
@@ -28,12 +32,18 @@ def api_routes(service: Service) -> Blueprint:
 
     @routes.get("/openapi.json")
     def specification() -> Response:
-        return json_response(openapi.document() | {"servers": [{"url": service.options.public_url or "/"}]})
+        servers = [{"url": service.options.public_url or "/"}]
+        return json_response(openapi.document(offered(service)) | {"servers": servers})
 
     @routes.get("/docs")
     def docs() -> str:
+        endpoints = offered(service)
         return render_template(
-            "api.html", language="en", endpoints=ENDPOINTS, document=openapi.document(), failures=openapi.FAILURES
+            "api.html",
+            language="en",
+            endpoints=endpoints,
+            document=openapi.document(endpoints),
+            failures=openapi.FAILURES,
         )
 
     return routes

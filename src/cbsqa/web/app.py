@@ -10,10 +10,13 @@ from cbsqa.web.guards import Guards
 from cbsqa.web.options import MAX_REQUEST_BYTES, ServerOptions
 from cbsqa.web.page import failure_page, page_routes
 from cbsqa.web.service import Service
+from cbsqa.web.text2sparql import check_is_rdf, text2sparql_routes
 
 
 def create_app(engine: Engine, options: ServerOptions | None = None) -> Flask:
     options = options or ServerOptions()
+    if options.datasets:
+        check_is_rdf(engine)
     service, guards = Service(engine, options), Guards(options)
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = app.config["MAX_FORM_MEMORY_SIZE"] = MAX_REQUEST_BYTES
@@ -23,16 +26,22 @@ def create_app(engine: Engine, options: ServerOptions | None = None) -> Flask:
     app.after_request(guards.add_headers)
     app.register_blueprint(api_routes(service))
     app.register_blueprint(page_routes(service))
+    app.register_blueprint(text2sparql_routes(service))
 
     @app.get("/healthz")
     def health() -> Response:
-        return json_response({"status": "ok", "tables": engine.index.manifest.tables, "demo": not service.official})
+        manifest = service.engine.backend.index.manifest
+        graph = {"graph": manifest.origin.kind, **manifest.counts}
+        held = graph if service.engine.is_graph else {"tables": manifest.tables}
+        return json_response({"status": "ok", **held, "demo": not service.official})
 
     @app.errorhandler(Exception)
     def fail(error: Exception) -> Response:
         failure = failure_of(error)
-        for_programs = request.path.startswith(("/api/", "/healthz", "/suggestions"))
-        response = json_response(failure, failure.error.status) if for_programs else failure_page(failure.error)
+        for_programs = request.path.startswith(("/api/", "/healthz", "/suggestions", "/text2sparql"))
+        response = (
+            json_response(failure, failure.error.status) if for_programs else failure_page(service, failure.error)
+        )
         if isinstance(error, HTTPException):
             response.headers.extend(header for header in error.get_headers() if header[0] != "Content-Type")
         return response

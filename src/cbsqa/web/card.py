@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from cbsqa.answers.answer import Alternative, Answer, TableReference
+from cbsqa.answers.compose import interface_language, is_from_files
 from cbsqa.answers.wording import describe, figure_text, member_text
 from cbsqa.execution.refusals import ChoiceNeededError
 from cbsqa.execution.selection import Selection
@@ -16,6 +17,7 @@ from cbsqa.web.chart import Bar, LineChart, bar_chart, line_chart
 from cbsqa.web.controls import Control, UnclearMemberError, controls_of, with_assumptions, without_defaults
 from cbsqa.web.figures import Point, points_of
 from cbsqa.web.members import member_hint
+from cbsqa.web.records import Shown, records_of
 from cbsqa.web.service import Service
 
 SERIES_SECONDS = 2.0
@@ -36,12 +38,21 @@ class Card:
     """The expression that the controls change."""
     nearest: list[tuple[TableReference, str]] = field(default_factory=list)
     """Tables, each with an expression that opens it."""
+    records: list[list[Shown]] = field(default_factory=list)
+
+    @property
+    def language(self) -> Language:
+        return interface_language(self.answer.language)
+
+    @property
+    def is_from_files(self) -> bool:
+        return is_from_files(self.answer)
 
 
 def _figure(answer: Answer, expression: Expression) -> str:
     if answer.value is None:
         return ""
-    text = figure_text(answer.value, answer.unit or "", answer.language, answer.computed)
+    text = figure_text(answer.value, answer.unit or "", interface_language(answer.language), answer.computed)
     is_change = isinstance(expression, Operation) and expression.operator in ("DIFF", "CHANGE")
     return f"+{text}" if is_change and float(answer.value) > 0 else text
 
@@ -50,20 +61,22 @@ def _winners(answer: Answer, selections: Sequence[Selection]) -> str:
     """Whose figure it is, where one was picked from several."""
     if answer.computed or answer.value is None or sum(selection.size for selection in selections) == 1:
         return ""
-    names = []
+    names, language = [], interface_language(answer.language)
     for cell in answer.cells:
         selection = next(own for own in selections if own.table.info.id == cell.table)
         parts = [cell.measure_title] if len(selections) > 1 or len(selection.measures) > 1 else []
         for name, dimension in selection.table.dimension.items():
             if len({own.members.get(name) for own in selections}) > 1 or selection.count(name) > 1:
-                parts.append(member_text(dimension, dimension.by_code[cell.members[name]], answer.language))
+                parts.append(member_text(dimension, dimension.by_code[cell.members[name]], language))
         names.append(", ".join(parts))
-    return listing(names, answer.language)
+    return listing(names, language)
 
 
 def card_of(service: Service, answer: Answer, tried: Expression | None = None) -> Card:
     """`tried` is the expression that was run: if it gave no figure, the reader can still change it."""
-    card, language, engine = Card(answer), answer.language, service.engine
+    card, language, engine = Card(answer), interface_language(answer.language), service.engine
+    if engine.is_graph:
+        return Card(answer, editable=answer.expression or "", records=records_of(answer))
     if answer.status == "no_answer":
         for reference in answer.justification.tables:
             first = engine.index.graph.table(reference.id).measures[0]

@@ -18,6 +18,8 @@ class Endpoint(NamedTuple):
     path: str
     request: type[msgspec.Struct]
     operation: Callable[[Service, Any], msgspec.Struct]
+    about: str = ""
+    """Where the operation's docstring does not apply."""
 
     @property
     def name(self) -> str:
@@ -25,7 +27,7 @@ class Endpoint(NamedTuple):
 
     @property
     def description(self) -> str:
-        return inspect.getdoc(self.operation) or ""
+        return self.about or inspect.getdoc(self.operation) or ""
 
     @property
     def reply(self) -> type[msgspec.Struct]:
@@ -42,6 +44,27 @@ ENDPOINTS = (
     Endpoint("GET", "/tables/{table}/dimensions/{dimension}/members", messages.MemberSearch, Service.search_members),
     Endpoint("POST", "/feedback", messages.Feedback, Service.give_feedback),
 )
+_ASK_GRAPH = (
+    "Answer a question from the knowledge graph, with the query that gave the answer.\n\n"
+    "The status is `answer` (see `columns` and `records`), `clarify` (run one of the `alternatives`) or `no_answer`"
+    " (see `reason`). Each question stands by itself."
+)
+_RUN_GRAPH = (
+    "Execute a graph expression as written, without the model.\n\n"
+    "`(SELECT clause...)` and `(ASK clause...)` describe one node: `(TYPE type)`, `(IS value)`, and"
+    " `(OUT relation clause...)` or `(IN relation clause...)` for a neighbour or value. `(SHOW)` marks what to return."
+)
+GRAPH_ENDPOINTS = (
+    Endpoint("GET", "/ask", messages.GraphAskQuery, Service.ask, _ASK_GRAPH),
+    Endpoint("POST", "/ask", messages.GraphAskRequest, Service.ask, _ASK_GRAPH),
+    Endpoint("GET", "/run", messages.GraphRunRequest, Service.run, _RUN_GRAPH),
+    Endpoint("POST", "/run", messages.GraphRunRequest, Service.run, _RUN_GRAPH),
+    Endpoint("POST", "/feedback", messages.GraphFeedback, Service.give_feedback),
+)
+
+
+def offered(service: Service) -> tuple[Endpoint, ...]:
+    return GRAPH_ENDPOINTS if service.engine.is_graph else ENDPOINTS
 
 
 def read_request(given: bytes | Mapping[str, Any], kind: type[msgspec.Struct]) -> Any:

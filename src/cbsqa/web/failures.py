@@ -11,7 +11,7 @@ from cbsqa.web.messages import Failure, Problem
 
 _STATUSES = {InputError: 400, SourceUnavailableError: 503, SourceError: 502}
 # Python renames statuses between versions; a client's code must not depend on that.
-_CODES = {413: "too_large"}
+_CODES = {413: "too_large", 422: "unprocessable"}
 _log = logging.getLogger("cbsqa")
 
 

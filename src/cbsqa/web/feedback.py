@@ -9,7 +9,7 @@ import filelock
 import msgspec
 
 from cbsqa.question_files import read_records
-from cbsqa.text import Language
+from cbsqa.text import GraphLanguage
 from cbsqa.web.options import MAX_FEEDBACK_BYTES
 
 
@@ -17,7 +17,7 @@ class FeedbackFile:
     def __init__(self, index: Path) -> None:
         self.path = index / "feedback.jsonl"
 
-    def add(self, question: str, language: Language, expression: str, verdict: str, context: str | None) -> bool:
+    def add(self, question: str, language: GraphLanguage, expression: str, verdict: str, context: str | None) -> bool:
         """False if the file is full: what it holds is never dropped to make room."""
         record = {"question": question, "lang": language, "expression": expression, "verdict": verdict}
         line = msgspec.json.encode(record | {"context": context, "date": date.today()}) + b"\n"

@@ -6,6 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from cbsqa.answers.answer import Answer, AnswerCell, Row
+from cbsqa.answers.compose import interface_language
 from cbsqa.answers.wording import figure_text, member_text, number_text, unit_text
 from cbsqa.execution.selection import Selection
 from cbsqa.sexpr.tree import RANKINGS, Expression, Operation
@@ -56,9 +57,9 @@ def _point(figure: Row | AnswerCell, label: str, marked: bool, language: Languag
 def _row_points(answer: Answer, time: Dimension | None, marked: Collection[str] = ()) -> list[Point]:
     codes = [row.members.get(time.code, "") if time else "" for row in answer.rows]
     moments = _moments(time, set(codes)) if time else {}
-    points = []
+    points, language = [], interface_language(answer.language)
     for row, code in zip(answer.rows, codes, strict=True):
-        point = _point(row, row.label, code in marked, answer.language)
+        point = _point(row, row.label, code in marked, language)
         if moment := moments.get(code):
             point = point._replace(moment=moment, series=row.label.replace(moment.title, "", 1).strip(", "))
         points.append(point)
@@ -68,16 +69,17 @@ def _row_points(answer: Answer, time: Dimension | None, marked: Collection[str] 
 def _cell_points(answer: Answer, selections: Sequence[Selection]) -> list[Point]:
     """The cells behind one result: a sum's terms, or a winner among its rivals."""
     cells, tables = [*answer.cells, *answer.inputs], {own.table.info.id: own.table for own in selections}
+    language = interface_language(answer.language)
 
     def parts(cell: AnswerCell) -> list[str]:
         dimensions = tables[cell.table].dimensions
-        members = [member_text(own, own.by_code[cell.members[own.code]], answer.language) for own in dimensions]
+        members = [member_text(own, own.by_code[cell.members[own.code]], language) for own in dimensions]
         return [cell.measure_title, *members]
 
     described = list(map(parts, cells))
     shared = set(described[0]).intersection(*described) if cells else set()
     points = [
-        _point(cell, ", ".join(part for part in own if part not in shared), n < len(answer.cells), answer.language)
+        _point(cell, ", ".join(part for part in own if part not in shared), n < len(answer.cells), language)
         for n, (cell, own) in enumerate(zip(cells, described, strict=True))
     ]
     if answer.inputs:

@@ -8,7 +8,7 @@ from cbsqa.answers.answer import TableReference
 from cbsqa.retrieval.question import MAX_QUESTION_LENGTH
 from cbsqa.sexpr.brackets import MAX_LENGTH
 from cbsqa.sources.tables import DimensionKind
-from cbsqa.text import Language
+from cbsqa.text import GraphLanguage, Language
 
 Question = Annotated[
     str,
@@ -30,6 +30,7 @@ ExpressionText = Annotated[
 Context = Annotated[
     str | None, Meta(description="The previous answer's expression, for a follow-up such as 'and in 2019?'.")
 ]
+Verdict = Annotated[Literal["right", "wrong"], Meta(description="Whether the expression answers the question.")]
 TableId = Annotated[str, Meta(min_length=1, description="A table's identifier.", examples=["83625NED"])]
 
 
@@ -67,8 +68,46 @@ class MemberSearch(Struct):
 class Feedback(Struct):
     question: Question
     expression: ExpressionText
-    verdict: Annotated[Literal["right", "wrong"], Meta(description="Whether the expression answers the question.")]
+    verdict: Verdict
     context: Context = None
+
+
+GraphQuestion = Annotated[
+    str,
+    Meta(
+        min_length=1,
+        max_length=MAX_QUESTION_LENGTH,
+        description="A question in English, Dutch, Spanish or Turkish.",
+        examples=["Who directed Alien?"],
+    ),
+]
+GraphExpressionText = Annotated[
+    str,
+    Meta(
+        min_length=1,
+        description=f"A graph expression, as in an answer or an alternative, of at most {MAX_LENGTH} characters.",
+        examples=['(SELECT (TYPE Movie) (OUT title (SHOW)) (IN DIRECTED (OUT name (IS "Ridley Scott"))))'],
+    ),
+]
+
+
+class GraphAskRequest(Struct):
+    question: GraphQuestion
+
+
+class GraphAskQuery(GraphAskRequest):
+    question: GraphQuestion = field(name="q")
+
+
+class GraphRunRequest(Struct):
+    expression: GraphExpressionText
+    language: Annotated[GraphLanguage | None, Meta(description="The answer's language; by default English.")] = None
+
+
+class GraphFeedback(Struct):
+    question: GraphQuestion
+    expression: GraphExpressionText
+    verdict: Verdict
 
 
 class FoundTables(Struct):

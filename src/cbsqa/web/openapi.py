@@ -15,7 +15,7 @@ _SCHEMAS = "#/components/schemas/"
 FAILURES = {
     400: "A question, expression, parameter or Host header cannot be used.",
     403: "A POST from a site that is not allowed, or feedback where that is off.",
-    404: "No such table, dimension or path.",
+    404: "The path names something that does not exist.",
     413: f"The body has more than {MAX_REQUEST_BYTES // 1024} KiB.",
     429: "Over the rate limit; see the Retry-After header.",
     431: f"The URL and headers have more than {MAX_REQUEST_BYTES // 1024} KiB.",
@@ -56,11 +56,11 @@ def _operation(endpoint: Endpoint, request: dict[str, Any]) -> dict[str, Any]:
 
 
 @cache
-def document() -> dict[str, Any]:
-    types = [Failure, *(kind for endpoint in ENDPOINTS for kind in (endpoint.request, endpoint.reply))]
+def document(endpoints: tuple[Endpoint, ...] = ENDPOINTS) -> dict[str, Any]:
+    types = [Failure, *(kind for endpoint in endpoints for kind in (endpoint.request, endpoint.reply))]
     _, schemas = msgspec.json.schema_components(types, ref_template=_SCHEMAS + "{name}")
     paths: dict[str, dict[str, Any]] = defaultdict(dict)
-    for endpoint in ENDPOINTS:
+    for endpoint in endpoints:
         request = schemas[endpoint.request.__name__]
         paths[API_ROOT + endpoint.path][endpoint.method.lower()] = _operation(endpoint, request)
     return {

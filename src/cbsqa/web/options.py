@@ -44,3 +44,5 @@ class ServerOptions:
     deadline: float = 20
     log_questions: bool = False
     feedback: bool = True
+    datasets: tuple[str, ...] = ()
+    """The ids that /text2sparql answers for; if there are none, any."""

@@ -6,12 +6,13 @@ from urllib.parse import urlencode
 
 from flask import Blueprint, Response, current_app, render_template, request
 
-from cbsqa.answers.compose import DEMO_MARK
-from cbsqa.answers.export import as_csv
+from cbsqa.answers.answer import Answer
+from cbsqa.answers.compose import DEMO_MARK, interface_language
+from cbsqa.answers.export import as_csv, records_as_csv
 from cbsqa.errors import InputError
 from cbsqa.retrieval.question import MAX_QUESTION_LENGTH
 from cbsqa.sexpr.parser import parse
-from cbsqa.text import LANGUAGES, Language
+from cbsqa.text import GRAPH_LANGUAGES, LANGUAGES, GraphLanguage, Language
 from cbsqa.web import messages
 from cbsqa.web.api import json_response
 from cbsqa.web.card import Card, card_of, question_back
@@ -25,20 +26,24 @@ _LONGEST_CONTEXT = 3500
 """Room for all municipalities. With more, a proxy would refuse the URL of every next question."""
 
 
-def _language(fallback: Language | None = None) -> Language:
-    chosen = request.args.get("lang")
-    wanted = chosen if chosen in LANGUAGES else fallback or request.accept_languages.best_match(LANGUAGES)
-    return "en" if wanted == "en" else "nl"
+def _answer_language(service: Service, fallback: Language | None = None) -> GraphLanguage:
+    known = GRAPH_LANGUAGES if service.engine.is_graph else LANGUAGES
+    wishes = (request.args.get("lang"), fallback, request.accept_languages.best_match(LANGUAGES))
+    return next((own for wish in wishes for own in known if own == wish), known[0])
 
 
-def _render(status: int = 200, card: Card | None = None, **shown: Any) -> Response:
+def _language(service: Service, fallback: Language | None = None) -> Language:
+    return interface_language(_answer_language(service, fallback))
+
+
+def _render(service: Service, status: int = 200, card: Card | None = None, **shown: Any) -> Response:
     template = "box.html" if request.path == "/fragment" else "page.html"
-    language = _language(card.answer.language if card else None)
+    language = _language(service, card.language if card else None)
     return Response(render_template(template, language=language, card=card, **shown), status)
 
 
-def failure_page(problem: messages.Problem) -> Response:
-    return _render(problem.status, problem=problem)
+def failure_page(service: Service, problem: messages.Problem) -> Response:
+    return _render(service, problem.status, problem=problem)
 
 
 def _query(**parameters: str | None) -> str:
@@ -58,48 +63,57 @@ def page_routes(service: Service) -> Blueprint:
             "question": request.args.get("q", "")[:MAX_QUESTION_LENGTH].strip(),
             "context": request.args.get("context", ""),
             "options": service.options,
-            "tables": service.engine.index.manifest.tables,
+            "manifest": service.engine.backend.index.manifest,
+            "is_graph": service.engine.is_graph,
             "demo_mark": None if service.official else DEMO_MARK,
             "longest_question": MAX_QUESTION_LENGTH,
             "longest_context": _LONGEST_CONTEXT,
             "today": date.today(),
         }
 
+    def run(expression: str) -> Answer:
+        if service.engine.is_graph:
+            return service.run(messages.GraphRunRequest(expression, _answer_language(service)))
+        return service.run(messages.RunRequest(expression, _language(service)))
+
     def run_card(expression: str) -> Card:
-        tree, language = parse(expression), _language()
+        if service.engine.is_graph:
+            return card_of(service, run(expression))
+        tree, language = parse(expression), _language(service)
         try:
             tree = amended(tree, service.engine.index.graph.table, request.args.getlist)
         except UnclearMemberError as error:
             return card_of(service, question_back(error, language), tree)
-        return card_of(service, service.run(messages.RunRequest(str(tree), language)), tree)
+        return card_of(service, run(str(tree)), tree)
 
     @routes.get("/")
     @routes.get("/fragment")
     def search() -> Response:
         if expression := request.args.get("e"):
-            return _render(card=run_card(expression))
+            return _render(service, card=run_card(expression))
         if question := request.args.get("q", "").strip():
             answer = service.ask(messages.AskRequest(question, request.args.get("context")))
-            return _render(card=card_of(service, answer))
-        return _render(examples=examples.get(_language()))
+            return _render(service, card=card_of(service, answer))
+        return _render(service, examples=examples.get(_language(service)))
 
     @routes.get("/answer.csv")
     def download() -> Response:
-        answer = service.run(messages.RunRequest(request.args.get("e", ""), _language()))
+        answer = run(request.args.get("e", ""))
         if answer.status != "answer":
             raise InputError(answer.text)
+        text = records_as_csv(answer) if service.engine.is_graph else as_csv(answer)
         # Without the byte order mark, Excel misreads accents.
-        content, headers = as_csv(answer).encode("utf-8-sig"), {"Content-Disposition": "attachment; filename=cbsqa.csv"}
+        content, headers = text.encode("utf-8-sig"), {"Content-Disposition": "attachment; filename=cbsqa.csv"}
         return Response(content, mimetype="text/csv", headers=headers)
 
     @routes.post("/feedback")
     def feedback() -> Response:
         service.give_feedback(read_request(request.form.to_dict(), messages.Feedback))
-        return _render(thanked=request.form["expression"])
+        return _render(service, thanked=request.form["expression"])
 
     @routes.get("/suggestions")
     def suggestions() -> Response:
-        typed, language = request.args.get("q", "")[:MAX_QUESTION_LENGTH], _language()
+        typed, language = request.args.get("q", "")[:MAX_QUESTION_LENGTH], _language(service)
         if table := request.args.get("table"):
             dimension = service.dimension(table, request.args.get("dimension", ""))
             return json_response(member_suggestions(dimension, typed, language))

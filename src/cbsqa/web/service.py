@@ -16,6 +16,8 @@ from cbsqa.answers.compose import table_reference
 from cbsqa.engine import Engine
 from cbsqa.errors import ExpressionError, InputError
 from cbsqa.execution.refusals import RefusalError
+from cbsqa.retrieval.graphs.matching import read_words
+from cbsqa.sexpr.graphs.parser import parse as parse_graph_expression
 from cbsqa.sexpr.parser import parse
 from cbsqa.sources.defaults import default_member
 from cbsqa.sources.tables import Dimension, Table
@@ -55,7 +57,7 @@ class Service:
 
     @property
     def official(self) -> bool:
-        return self.engine.index.source.official
+        return self.engine.backend.official
 
     def in_time(self, work: Callable[[], Outcome], seconds: float | None = None) -> Outcome:
         seconds = seconds or self.options.deadline
@@ -65,16 +67,20 @@ class Service:
             raise GatewayTimeout(f"No answer within {seconds:g} s; the data source may be slow, so try again")
         return future.result()
 
-    def ask(self, request: messages.AskRequest) -> Answer:
+    def log(self, question: str) -> None:
+        if self.options.log_questions:
+            question_log.info(msgspec.json.encode({"question": question}).decode())
+
+    def ask(self, request: messages.AskRequest | messages.GraphAskRequest) -> Answer:
         """Answer a question in Dutch or English with a figure of Statistics Netherlands (CBS) and its source cell.
 
         The status is `answer`, `clarify` (run one of the `alternatives`) or `no_answer` (see `reason`).
         """
-        if self.options.log_questions:
-            question_log.info(msgspec.json.encode({"question": request.question}).decode())
-        return self.in_time(lambda: self._answer(request.question, request.context))
+        self.log(request.question)
+        context = request.context if isinstance(request, messages.AskRequest) else None
+        return self.in_time(lambda: self._answer(request.question, context))
 
-    def run(self, request: messages.RunRequest) -> Answer:
+    def run(self, request: messages.RunRequest | messages.GraphRunRequest) -> Answer:
         """Execute an expression as written, without the model.
 
         One cell is `(VALUE table (MSR (measure)) (DIM dimension (member)) ...)`; a list of codes gives several,
@@ -112,7 +118,7 @@ class Service:
             len(found), [messages.MemberSummary(own.code, own.title, dimension.levels[own.code]) for own in shown]
         )
 
-    def give_feedback(self, request: messages.Feedback) -> messages.Receipt:
+    def give_feedback(self, request: messages.Feedback | messages.GraphFeedback) -> messages.Receipt:
         """Say whether an expression answers a question. Both are stored on the server."""
         if not self.options.feedback:
             raise Forbidden("This server takes no feedback")
@@ -132,7 +138,7 @@ class Service:
             raise NotFound(str(error)) from error
 
     def _answer(self, question: str, context: str | None) -> Answer:
-        if context:
+        if context and not self.engine.is_graph:
             self._checked(context)
         return self.engine.ask(question, context=context)
 
@@ -144,11 +150,15 @@ class Service:
             raise InputError(str(error)) from error
         return str(tree)
 
-    def _store(self, feedback: messages.Feedback) -> bool:
+    def _store(self, feedback: messages.Feedback | messages.GraphFeedback) -> bool:
+        file = FeedbackFile(self.engine.backend.index.folder.path)
+        if isinstance(feedback, messages.GraphFeedback) or self.engine.is_graph:
+            self.engine.graph.executor.statement(query := parse_graph_expression(feedback.expression))
+            text, language, _ = read_words(feedback.question)
+            return file.add(text, language, str(query), feedback.verdict, None)
         expression, context = self._checked(feedback.expression), feedback.context or None
         question = self.engine.index.match(feedback.question).question
         # The page sends the previous answer with every question, also with one that does not lean on it.
         if context and self._answer(question.text, context).expression == self._answer(question.text, None).expression:
             context = None
-        file = FeedbackFile(self.engine.index.folder.path)
         return file.add(question.text, question.language, expression, feedback.verdict, context)

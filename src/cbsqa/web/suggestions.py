@@ -10,6 +10,7 @@ from cbsqa.answers.wording import member_text
 from cbsqa.engine import Engine
 from cbsqa.sources.tables import Dimension
 from cbsqa.text import Language, fold
+from cbsqa.web import graph_hints
 from cbsqa.web.members import matching_members, member_hint
 
 _SHOWN = 7
@@ -31,9 +32,11 @@ def member_suggestions(dimension: Dimension, typed: str, language: Language) -> 
 
 
 def _completions(engine: Engine, typed: str, language: Language) -> list[str]:
-    """The text with its last word finished as a word of the labels, or as a place."""
+    """The text with its last word finished as a word of the labels, as a place, or as a graph's label."""
     if not (last := re.search(rf"[^\W\d_]{{{_SHORTEST_PREFIX},}}$", typed)):
         return []
+    if engine.is_graph:
+        return graph_hints.completions(whole, typed, last) if (whole := engine.graph.index.whole) else []
     lexicon, prefix = engine.index.matcher.index.names.lexicon, fold(last[0])
     counts = lexicon.counts[language]
     words = [word for word in counts if word.startswith(prefix) and word not in lexicon.places]
@@ -52,7 +55,7 @@ def question_suggestions(engine: Engine, typed: str, language: Language, example
         return all(word in fold(text) for word in words)
 
     def measures(topic: str) -> Iterator[Suggestion]:
-        for info in engine.search_tables(topic, 3):
+        for info in [] if engine.is_graph else engine.search_tables(topic, 3):
             titles = (measure.full_title for measure in engine.index.graph.table(info.id).measures)
             yield from (Suggestion(title, info.title) for title in islice(filter(fits, titles), 2))
 

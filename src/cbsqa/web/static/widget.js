@@ -90,7 +90,7 @@
     }
 
     prepare(part) {
-      for (const link of part.querySelectorAll("a[href]")) link.href = new URL(link.getAttribute("href"), server);
+      for (const link of part.querySelectorAll("a[href]:not([rel~=external])")) link.href = new URL(link.getAttribute("href"), server);
       part.querySelectorAll("[data-suggest]").forEach(addSuggestions);
     }
 
