@@ -26,6 +26,8 @@ PRESETS = {
 }
 DEFAULT_ENCODER = PRESETS["minilm"]
 _BATCH = 64
+_SLOWER_FUSED = ["SkipLayerNormFusion"]
+"""On a CPU the fused operator takes several times as long as its two parts."""
 
 
 def encoder_name(name: str) -> str:
@@ -52,7 +54,9 @@ class Encoder:
         options.intra_op_num_threads = thread_count()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         with self._reading():
-            self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                model, options, providers=["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSED
+            )
             self._tokens = Tokens(self._folder)
 
     def _prepare(self, model: Path, progress: Progress) -> None:

@@ -78,7 +78,7 @@ class _Graph:
     def normalised_sum(self, x: str, y: str, name: str) -> str:
         scale, shift = (self.weight(f"{name}.LayerNorm.{part}") for part in ("weight", "bias"))
         epsilon = self._config["layer_norm_eps"]
-        return self.apply("SkipLayerNormalization", x, y, scale, shift, epsilon=epsilon, domain=_FUSED)
+        return self.apply("LayerNormalization", self.apply("Add", x, y), scale, shift, epsilon=epsilon)
 
     def embedded(self) -> str:
         # Most of the model is this table. The quantiser would hold several copies of it in memory.

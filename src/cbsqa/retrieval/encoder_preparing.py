@@ -7,15 +7,13 @@ import warnings
 from pathlib import Path
 
 import onnx
-from huggingface_hub.utils import disable_progress_bars
+from huggingface_hub.utils.tqdm import disable_progress_bars
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from tokenizers import Tokenizer
 
 from cbsqa.extras import needing
 from cbsqa.retrieval.encoder_bert import plain_bert, unloadable, write_bert
-from cbsqa.retrieval.encoder_tokens import TOKENIZER_FILE
-
-MAX_TOKENS = 128
+from cbsqa.retrieval.encoder_tokens import MAX_TOKENS, TOKENIZER_FILE
 
 
 def _write_full(name: str, target: Path) -> tuple[Tokenizer, str]:

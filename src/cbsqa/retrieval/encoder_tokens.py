@@ -9,6 +9,7 @@ import numpy as np
 from tokenizers import Tokenizer
 from tokenizers.models import Unigram
 
+MAX_TOKENS = 128
 TOKENIZER_FILE = "tokenizer.json"
 RULES_FILE = "tokenizer-rules.json"
 _PIECES_FILE = "tokenizer-pieces.npy"
@@ -57,7 +58,7 @@ class _PerWord:
         if len(self._frame) != 2 or not rules.pre_tokenizer or any(marker in plain for marker in self._markers):
             return None
         ids = [number for word, _ in rules.pre_tokenizer.pre_tokenize_str(plain) for number in self._word(word)]
-        return [self._frame[0], *ids[: rules.truncation["max_length"] - 2], self._frame[1]]
+        return [self._frame[0], *ids[: MAX_TOKENS - 2], self._frame[1]]
 
     def _cut(self, word: str) -> list[int]:
         lengths = range(1, min(len(word), self._longest) + 1)
