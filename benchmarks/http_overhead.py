@@ -20,18 +20,19 @@ from itertools import cycle, islice
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from cbsqa import Engine
+import cbsqa
 from cbsqa.question_files import read_records
 
 
 @contextmanager
-def running_server(index: Path, model: str) -> Iterator[str]:
+def running_server(index: Path, model: str) -> Iterator[tuple[str, int]]:
+    """Its address and its process number."""
     command = [sys.executable, "-m", "cbsqa", "serve", "--index", str(index), "--model", model, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             if not process.stdout or not (announcement := process.stdout.readline()):
                 sys.exit("The server did not start")
-            yield urlsplit(announcement.split()[-1]).netloc
+            yield urlsplit(announcement.split()[-1]).netloc, process.pid
         finally:
             process.kill()
 
@@ -48,7 +49,7 @@ def milliseconds(ask: Callable[[str], object], question: str) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def overhead(engine: Engine, address: str, questions: Sequence[str], rounds: int) -> dict[str, float]:
+def overhead(engine: "cbsqa.Engine", address: str, questions: Sequence[str], rounds: int) -> dict[str, float]:
     """The two take turns on each question, and take turns going first, so that a busy moment slows both."""
     with closing(HTTPConnection(address)) as connection:
         sides: dict[str, Callable[[str], object]] = {"library": engine.ask, "http": lambda q: post(connection, q)}
@@ -106,11 +107,11 @@ def main() -> None:
     given = parser.parse_args()
     questions = [record["question"] for record in read_records(given.questions)][: given.limit]
     conditions = {name: str(value) if isinstance(value, Path) else value for name, value in vars(given).items()}
-    with running_server(given.index, given.model) as address:
+    with running_server(given.index, given.model) as (address, _):
         report = {
             "conditions": conditions
             | {"asked": len(questions), "machine": platform.machine(), "cores": os.cpu_count()},
-            "overhead": overhead(Engine.open(given.index, model=given.model), address, questions, given.rounds),
+            "overhead": overhead(cbsqa.Engine.open(given.index, model=given.model), address, questions, given.rounds),
             "load": load(address, questions, given.clients, given.seconds),
         }
     print(json.dumps(report, indent=2))
