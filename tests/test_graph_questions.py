@@ -31,7 +31,7 @@ def test_qald_gives_a_question_for_each_language_with_a_text(read):
         {"id": "8", "question": wordings[1:], "query": {}, "answers": [{"results": {}, "boolean": False}]},
     ]
     dutch, english, other = read("q.json.gz", {"dataset": {"id": "qald"}, "questions": questions})
-    gold = {"sparql": ASK, "answers": ["http://example.org/a"]}
+    gold = {"sparql": ASK, "answers": ["http://example.org/a"], "published": True}
     assert dutch == GraphQuestion(question="Wie?", language="nl", id="7", set="qald", english="Who?", **gold)
     assert (english.question, english.id, other.answers, other.sparql) == ("Who?", "7", [False], None)
 

@@ -32,9 +32,12 @@ class GraphQuestion(msgspec.Struct, frozen=True, kw_only=True):
     unanswerable: bool = False
     """The file gives the expression as null."""
     answers: list[Value] | None = None
+    published: bool = False
+    """The answers are those of the benchmark's own copy of the graph, as in QALD."""
     rows: list[list[Any]] | None = None
     row_count: int | None = None
     """More than `rows` holds where the file has only the first rows."""
+    order_matters: bool = False
     gold_failed: bool = False
     """The gold query gave an error where the file's rows were made."""
 
@@ -42,7 +45,7 @@ class GraphQuestion(msgspec.Struct, frozen=True, kw_only=True):
 def read_graph_questions(path: Path) -> list[GraphQuestion]:
     """One question for each language, in the order of the file."""
     name = path.name.lower().removesuffix(".gz")
-    questions = []
+    questions: list[GraphQuestion] = []
     for number, record in enumerate(_records(path, is_yaml=name.endswith((".yml", ".yaml"))), 1):
         try:
             questions += _wordings({"id": number, "set": name.partition(".")[0]} | _in_own_fields(record))
@@ -55,9 +58,10 @@ def read_graph_questions(path: Path) -> list[GraphQuestion]:
 def read_result_sets(path: Path) -> dict[str, list[Value]]:
     """The official answers of a Text2SPARQL challenge, by "set:id-language"."""
     try:
-        sets = msgspec.json.decode(_text(path), type=dict[str, dict[str, int]])
+        sets = msgspec.json.decode(_text(path), type=dict[str, dict[str, int] | list[str]])
     except msgspec.DecodeError as error:
         raise InputError(f"{path} is not a Text2SPARQL result set ({error})") from error
+    sets.pop("order_required", None)
     return {key: [False] if own == {"true": 0} else list(own) for key, own in sets.items()}
 
 
@@ -91,6 +95,7 @@ def _in_own_fields(record: Record) -> Record:
     if isinstance(question, list):
         own["question"] = {wording["language"]: wording.get("string") for wording in question}
         own["answers"] = _qald_answers(record["answers"]) if record.get("answers") else None
+        own["published"] = True
     elif isinstance(question, str):
         translations = {language: record[language] for language in GRAPH_LANGUAGES if language in record}
         stated = record.get("language") or record.get("lang") or ("en" if translations else None)
@@ -98,6 +103,7 @@ def _in_own_fields(record: Record) -> Record:
     if isinstance(record.get("query"), dict):
         own["sparql"] = record["query"].get("sparql")
     own["unanswerable"] = "expression" in record and record["expression"] is None
+    own["order_matters"] = "RESULT_ORDER_MATTERS" in (record.get("features") or ())
     own["gold_failed"] = record.get("kuzu") == "error"
     if record.get("kuzu") == "empty":
         own["rows"] = []

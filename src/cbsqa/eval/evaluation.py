@@ -1,8 +1,9 @@
 """Puts questions to an engine and judges its answers."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date
+from functools import partial
 from typing import Any
 
 from cbsqa.answers.answer import Answer
@@ -22,22 +23,28 @@ def evaluate(
     golds, judge, results = read_golds(records), Judge(engine, today), []
     engine.load()
     for gold in progress(golds, len(golds), "Answering"):
-        started = time.perf_counter()
-        try:
-            answer = engine.ask(gold.question, context=gold.context, today=today)
-        except IndexUnusableError:
-            raise
-        except Exception as error:  # Whatever stops one question is a wrong answer, not the end of the run.
-            answer = _failure(error)
-        seconds, retrieved = time.perf_counter() - started, []
+        answer, seconds = timed(partial(engine.ask, gold.question, context=gold.context, today=today))
+        retrieved = []
         # After the answer, so that the search warms no cache for the timed call.
         try:
             retrieved = [table.id for table in engine.search_tables(gold.question, CANDIDATES)]
         except Exception as error:
             answer = answer if answer.failed else _failure(error)
         results.append(judge.result(gold, answer, retrieved))
-        results[-1].seconds = round(seconds, 6)
+        results[-1].seconds = seconds
     return results
+
+
+def timed(answering: Callable[[], Answer]) -> tuple[Answer, float]:
+    """The answer and its seconds. Whatever stops one question is a wrong answer, not the end of the run."""
+    started = time.perf_counter()
+    try:
+        answer = answering()
+    except IndexUnusableError:
+        raise
+    except Exception as error:
+        answer = _failure(error)
+    return answer, round(time.perf_counter() - started, 6)
 
 
 def _failure(error: Exception) -> Answer:

@@ -25,23 +25,15 @@ Miss = Literal[
 ]
 
 
-class QuestionResult(msgspec.Struct, kw_only=True):
+class Result(msgspec.Struct, kw_only=True):
+    """What the results on tables and on graphs have in common."""
+
     question: str
-    kind: str
-    miss: Miss | None = None
     status: Status | Literal["failed"]
     confidence: float
-    right: bool = False
-    """Whether the best reading is right, stated or not. For an unanswerable question, whether it was refused."""
     gold: str | None
     reading: str | None
-    gold_value: float | None
-    value: Number | str | None
     text: str
-    gold_tables: list[str] = []
-    gold_ranks: list[int | None] = []
-    """Where each gold table stands among the candidates, from 1."""
-    retrieved: list[str] = []
     seconds: float = 0
     marks: dict[str, float] = {}
     """Only the metrics that apply to this question."""
@@ -49,7 +41,20 @@ class QuestionResult(msgspec.Struct, kw_only=True):
     """For each BLEU score, the gold and the found text."""
 
 
-def write_results(results: Iterable[QuestionResult], path: Path) -> None:
+class QuestionResult(Result, kw_only=True):
+    kind: str
+    miss: Miss | None = None
+    right: bool = False
+    """Whether the best reading is right, stated or not. For an unanswerable question, whether it was refused."""
+    gold_value: float | None
+    value: Number | str | None
+    gold_tables: list[str] = []
+    gold_ranks: list[int | None] = []
+    """Where each gold table stands among the candidates, from 1."""
+    retrieved: list[str] = []
+
+
+def write_results(results: Iterable[Result], path: Path) -> None:
     path.write_bytes(msgspec.json.Encoder().encode_lines(results))
 
 

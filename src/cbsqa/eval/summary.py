@@ -9,17 +9,17 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from cbsqa.eval.judging import CUTOFFS
-from cbsqa.eval.results import Miss, QuestionResult
+from cbsqa.eval.results import Miss, QuestionResult, Result
 from cbsqa.eval.text_overlap import corpus_bleu
 
 _COVERAGES = {f"precision@{share:.0%}": share for share in (0.5, 0.8)}
-_LATENCIES = {"latency_p50_ms": 50, "latency_p95_ms": 95}
+LATENCIES = {"latency_p50_ms": 50, "latency_p95_ms": 95}
 METRICS = (
     *"n failed table measure dim_f1 obs_f1 exact strict value precision coverage refused".split(),
     *_COVERAGES,
     *(f"accuracy@{k}" for k in CUTOFFS),
     *"mrr rouge2 bleu rouge2_masked bleu_masked dim_f1_masked exact_masked".split(),
-    *_LATENCIES,
+    *LATENCIES,
 )
 
 
@@ -49,19 +49,22 @@ def precision_at(results: Sequence[QuestionResult], coverage: float) -> float:
     return float(np.interp(coverage, shares, right)) / coverage
 
 
-def summarise(results: Sequence[QuestionResult]) -> dict[str, float]:
+def common_figures(results: Sequence[Result], metrics: Sequence[str], **others: float) -> dict[str, float]:
     """Each metric over the questions that it applies to; one that applies to none is left out."""
-    figures: dict[str, float] = {"n": len(results), "failed": sum(result.status == "failed" for result in results)}
-    for name in METRICS:
+    figures = {"n": len(results), "failed": sum(result.status == "failed" for result in results), **others}
+    for name in metrics:
         if marks := [result.marks[name] for result in results if name in result.marks]:
             figures[name] = fmean(marks)
         elif pairs := [result.compared[name] for result in results if name in result.compared]:
             figures[name] = corpus_bleu(pairs)
-    if any(result.gold for result in results):
-        figures |= {name: precision_at(results, share) for name, share in _COVERAGES.items()}
     if seconds := [result.seconds for result in results]:
-        figures |= {name: round(1000 * float(np.percentile(seconds, rank))) for name, rank in _LATENCIES.items()}
-    return {name: round(figures[name], 3) for name in METRICS if name in figures}
+        figures |= {name: round(1000 * float(np.percentile(seconds, rank))) for name, rank in LATENCIES.items()}
+    return {name: round(figures[name], 3) for name in metrics if name in figures}
+
+
+def summarise(results: Sequence[QuestionResult]) -> dict[str, float]:
+    coverages = _COVERAGES if any(result.gold for result in results) else {}
+    return common_figures(results, METRICS, **{name: precision_at(results, share) for name, share in coverages.items()})
 
 
 def report(results: Sequence[QuestionResult], unseen: Collection[str] | None = None) -> dict[str, Any]:

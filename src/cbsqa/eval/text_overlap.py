@@ -1,4 +1,4 @@
-"""ROUGE-2 and BLEU, and the printed forms that they compare."""
+"""ROUGE and BLEU, and the printed forms that they compare."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,11 +13,15 @@ KindOf = Callable[[str, str], DimensionKind]
 """From a table and a dimension's name."""
 
 _MASKS = {"time": "TC", "region": "GC"}
-_ROUGE = RougeScorer(["rouge2"])
+_ROUGE_2, _ROUGE_L = RougeScorer(["rouge2"]), RougeScorer(["rougeL"])
 
 
 def rouge2(gold: str, found: str) -> float:
-    return _ROUGE.score(gold, found)["rouge2"].fmeasure
+    return _ROUGE_2.score(gold, found)["rouge2"].fmeasure
+
+
+def rouge_l(gold: str, found: str) -> float:
+    return _ROUGE_L.score(gold, found)["rougeL"].fmeasure
 
 
 def corpus_bleu(pairs: Sequence[tuple[str, str]]) -> float:

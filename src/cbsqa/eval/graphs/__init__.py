@@ -1,0 +1,1 @@
+"""Scores the answers from RDF and Cypher graphs."""
