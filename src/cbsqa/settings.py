@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from cbsqa.errors import InputError
 
-Retriever = Literal["fused", "bm25", "dense"]
+Retriever = Literal["fused", "bm25", "dense", "cacao"]
 Voting = Literal["beam", "offline", "online"]
 Diversity = Literal["light", "moderate", "high"]
 CHOICES = {"retriever": get_args(Retriever), "voting": get_args(Voting), "diversity": get_args(Diversity)}

@@ -10,6 +10,7 @@ from cbsqa.retrieval.coverage import level_fit, period_fit, place_fit
 from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.matching import CHANNELS, MEANING, Matches, strength
 from cbsqa.retrieval.search_index import FIELDS, Array, ragged_positions
+from cbsqa.retrieval.table_activation import cacao_scores
 from cbsqa.settings import Retriever
 from cbsqa.sources.regions import LEVELS
 from cbsqa.sources.tables import TableInfo
@@ -114,7 +115,10 @@ def retrieve(
     fits = period_fit(matches), place_fit(matches), level_fit(matches)
     tables = matches.index.names.tables
     same_language = np.array([info.language == matches.question.language for info in tables], np.float32)
-    topical = {"bm25": bm25, "dense": dense, "fused": 0.75 * bm25 + 0.25 * dense}[method]
+    if method == "cacao":
+        topical = cacao_scores(matches, exclude)
+    else:
+        topical = {"bm25": bm25, "dense": dense, "fused": 0.75 * bm25 + 0.25 * dense}[method]
     first = topical + 0.12 * sum(fit.mean(axis=1) for fit in fits) + 0.12 * same_language
     first[list(include)] += 10
     allowed = np.setdiff1d(np.arange(len(tables)), list(exclude)) if exclude else np.arange(len(tables))

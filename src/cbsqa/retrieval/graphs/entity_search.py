@@ -9,6 +9,7 @@ import numpy as np
 from cbsqa.kg_builder.graphs.columns import Array, ranges
 from cbsqa.kg_builder.graphs.facts import NODE
 from cbsqa.retrieval.activation import Fields, activations
+from cbsqa.retrieval.field_rarity import coverage, mean_rarity, summed_rarity
 from cbsqa.retrieval.graphs.label_index import main_words
 from cbsqa.retrieval.graphs.linking import spellings
 from cbsqa.retrieval.graphs.matching import Subgraph, read_words
@@ -24,13 +25,17 @@ MOST_SPREAD = 500_000
 class Weights(NamedTuple):
     """The defaults are those that benchmarks/entity_search.py chooses on the training folds."""
 
-    own: float = 1.5
+    own: float = 2
     type: float = 3
     neighbour: float = 1
     rarity: float = 2
     """The power of the mean rarity of a field's matching words, by which its weight is multiplied."""
     degree: float = 0.01
     """The power of an entity's number of facts, by which its activation is multiplied."""
+    hub: float = 0.25
+    """The power of that number by which its neighbours' weight is divided, as a hub has a neighbour for any word."""
+    coverage: float = 3
+    """The power of the share of the query's words, by rarity, that it has anywhere."""
 
 
 class Hit(NamedTuple):
@@ -62,15 +67,20 @@ class Activated(NamedTuple):
 
     nodes: Array
     degrees: Array
-    words: int
+    rarity: Array
+    """Per word."""
     fields: Fields
-    """Their weights hold the rarity."""
+    """Their weights hold the mean rarity of their words."""
     kinds: Array
 
-    def activations(self, weights: Weights) -> Array:
+    def scores(self, weights: Weights) -> Array:
+        owners = self.fields.owners
         by_kind = np.array([weights.own, weights.type, weights.neighbour])[self.kinds]
+        by_kind = with_prior(by_kind, self.degrees[owners] * (self.kinds == NEIGHBOUR), -weights.hub)
         fields = self.fields._replace(weights=by_kind * self.fields.weights**weights.rarity)
-        return activations(fields, len(self.nodes), self.words)
+        found = activations(fields, len(self.nodes), len(self.rarity))
+        found *= coverage(fields, len(self.nodes), self.rarity) ** weights.coverage
+        return with_prior(found, self.degrees, weights.degree)
 
 
 def with_prior(scores: Array, degrees: Array, power: float) -> Array:
@@ -107,8 +117,8 @@ class EntitySearch:
 
     def search(self, query: str, limit: int = 10) -> list[Hit]:
         """Best first."""
-        found, weights = self.activated(query, max(CANDIDATES, limit)), Weights()
-        scores = with_prior(found.activations(weights), found.degrees, weights.degree)
+        found = self.activated(query, max(CANDIDATES, limit))
+        scores = found.scores(Weights())
         best = np.argsort(-scores, kind="stable")[:limit]
         return list(map(self._hit, found.nodes[best].tolist(), scores[best].tolist()))
 
@@ -159,8 +169,8 @@ class EntitySearch:
             own = labels.at(places[kept])
             parts.append(np.stack([rows[reached[kept]], own.masks, own.lengths, np.full(len(kept), kind)]))
         owners, masks, lengths, kinds = np.concatenate(parts, axis=1)
-        fields = Fields(owners, masks, lengths, _summed(masks, rarity) / np.bitwise_count(masks))
-        return Activated(nodes, self.degrees[nodes], len(terms), fields, kinds)
+        fields = Fields(owners, masks, lengths, mean_rarity(masks, rarity))
+        return Activated(nodes, self.degrees[nodes], rarity, fields, kinds)
 
     def _labels(self, ids: Sequence[int | None]) -> tuple[_Labels, _Labels]:
         """The names, and the qualifiers such as "Texas" in "Paris, Texas", which are never a whole label."""
@@ -183,12 +193,8 @@ class EntitySearch:
         return _Labels(*np.array(found, np.int64).reshape(-1, 3).T)
 
 
-def _summed(masks: Array, rarity: Array) -> Array:
-    return (masks[:, None] >> np.arange(len(rarity)) & 1) @ rarity.astype(np.float64)
-
-
 def _spread(labels: _Labels, rarity: Array, items: Array, starts: Array, counts: Array) -> tuple[Array, Array]:
     """The nodes that the labels activate, and for each the place of its label. The most telling labels go first."""
-    order = np.argsort(-labels.fit * _summed(labels.masks, rarity), kind="stable")
+    order = np.argsort(-labels.fit * summed_rarity(labels.masks, rarity), kind="stable")
     counts = np.diff(np.cumsum(counts[order].clip(max=MOST_PER_SOURCE)).clip(max=MOST_SPREAD), prepend=0)
     return items[ranges(starts[order], counts)], np.repeat(order, counts)
