@@ -6,7 +6,9 @@ from typing import Literal
 
 from cbsqa.errors import CbsqaError
 
-Extra = Literal["causal", "cypher", "elasticsearch", "eval", "mcp", "opensearch", "train"]
+Extra = Literal["causal", "cypher", "elasticsearch", "opensearch", "train"]
+_WITH_TORCH = ("causal", "train")
+_CPU_ADVICE = " (on Linux without a GPU, first install PyTorch's CPU build: https://pytorch.org/get-started/locally/)"
 
 
 @contextmanager
@@ -15,6 +17,7 @@ def needing(extra: Extra) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        advice = _CPU_ADVICE if extra in _WITH_TORCH else ""
         raise CbsqaError(
-            f'This needs the package {error.name}; in the cbsqa folder, run: pip install ".[{extra}]"'
+            f'This needs the package {error.name}; in the cbsqa folder, run: pip install ".[{extra}]"{advice}'
         ) from error
