@@ -10,6 +10,7 @@ from cbsqa.cli.evaluating import evaluate_files
 from cbsqa.cli.generating import generate
 from cbsqa.cli.graph_indexing import cypher, rdf
 from cbsqa.cli.indexing import build, graph
+from cbsqa.cli.searching import search
 from cbsqa.cli.serving import feedback, mcp, serve
 from cbsqa.cli.training import train
 from cbsqa.cli.updating import status, update
@@ -29,7 +30,22 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[ask, run, build, update, status, check, graph, generate, train, evaluate_files, serve, mcp, feedback],
+    commands=[
+        ask,
+        run,
+        search,
+        build,
+        update,
+        status,
+        check,
+        graph,
+        generate,
+        train,
+        evaluate_files,
+        serve,
+        mcp,
+        feedback,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="cbsqa")
