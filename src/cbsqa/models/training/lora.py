@@ -31,10 +31,10 @@ with needing("causal"):
     from cbsqa.models.training.fitting import _restore, _state
 
 RANK = 16
-BATCH_SIZE = 4
+BATCH_SIZE = 8
 RATE_TIMES_WIDTH = 0.5
 """A wider model needs a lower learning rate: this gives 9e-4 at 135 million parameters, and 1e-4 at 7 billion."""
-SAVED_EVERY = 50
+SAVED_EVERY = 25
 _UNSCORED = -100
 
 
