@@ -8,16 +8,38 @@ from pathlib import Path
 
 import pytest
 import requests
+from bolt_server import bolt_server  # noqa: F401
 from hypothesis import settings
+from servers import opensearch, virtuoso  # noqa: F401
 
 from cbsqa import Engine
 from cbsqa.building import build_index, demo_index
 from cbsqa.kg_builder.index_folder import Origin
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+SERVERS = {"bolt_server", "opensearch", "virtuoso"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    # Kept between runs, so that the encoder is prepared once.
+    os.environ["CBSQA_CACHE"] = str(ROOT / ".test_cache")
+
+
+def pytest_sessionstart(session):
+    if session.config.getoption("numprocesses"):
+        demo_index()  # Fills the cache before the workers start.
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays on one worker, and the files that use a server share one, so that nothing starts twice."""
+    with_servers = {item.path for item in items if SERVERS.intersection(item.fixturenames)}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("servers" if item.path in with_servers else item.path.stem))
 
 
 class StandIn:

@@ -5,7 +5,6 @@ import socket
 from contextlib import closing
 
 import pytest
-from bolt_server import bolt_server  # noqa: F401
 from graph_semantics import check_rows, random_graph
 from property_graphs import CASES, FILMS, as_document, as_in_rdf, fitting_queries, loaded
 
@@ -18,7 +17,7 @@ from cbsqa.sources.graphs.store import MAX_ROWS, Record, Statement
 
 
 @pytest.fixture(scope="module")
-def server(bolt_server):  # noqa: F811
+def server(bolt_server):
     bolt_server.load(FILMS, "films")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CBSQA_BOLT_USER", bolt_server.user)

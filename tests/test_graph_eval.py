@@ -5,7 +5,6 @@ import math
 from pathlib import Path
 
 import pytest
-from bolt_server import bolt_server  # noqa: F401
 from click.testing import CliRunner
 from property_graphs import FILMS
 from servers import Virtuoso, _if_installed
@@ -217,7 +216,7 @@ def test_cypher_pairs(films, run):
     check_pairs(films, run)
 
 
-def test_cypher_pairs_on_a_bolt_server(bolt_server, run, tmp_path, monkeypatch):  # noqa: F811
+def test_cypher_pairs_on_a_bolt_server(bolt_server, run, tmp_path, monkeypatch):
     bolt_server.load(FILMS, "films")
     monkeypatch.setenv("CBSQA_BOLT_USER", bolt_server.user)
     monkeypatch.setenv("CBSQA_BOLT_PASSWORD", bolt_server.password)

@@ -8,7 +8,7 @@ import requests
 from graph_semantics import check_rows, random_graph, random_query
 from rdf_graphs import CASES, RIVERS, ex, ntriples, run
 from requests.auth import HTTPDigestAuth
-from servers import Virtuoso, free_port, running, virtuoso  # noqa: F401
+from servers import Virtuoso, free_port, running
 
 from cbsqa.errors import SourceError, SourceUnavailableError
 from cbsqa.execution.graphs.executor import GraphExecutor
