@@ -71,6 +71,8 @@ class Alternative(msgspec.Struct):
     expression: str
     text: str
     confidence: float
+    empty: bool = False
+    """It was run, and the table has no figure for it."""
 
 
 class Answer(msgspec.Struct, kw_only=True):

@@ -15,6 +15,14 @@ SEVERAL_READINGS = Bilingual(
     "Ik weet niet zeker welk cijfer je bedoelt. Kies een lezing of maak de vraag preciezer.",
     "I am not sure which figure you mean. Choose a reading, or make the question more precise.",
 )
+RANKED_CHANGE = Bilingual(
+    "Ik kan cijfers rangschikken, maar geen veranderingen. Kies een lezing om ze naast elkaar te zien.",
+    "I can rank figures, but not changes. Choose a reading to see them side by side.",
+)
+NO_MOMENT = Bilingual(
+    "Ik kan niet bepalen wanneer dat was. Vraag naar het hoogste of laagste cijfer, of naar een reeks jaren.",
+    "I cannot tell when that was. Ask for the highest or lowest figure, or for a range of years.",
+)
 
 
 def _quoted(words: Sequence[str]) -> Bilingual:
@@ -33,6 +41,41 @@ def not_covered(words: Sequence[str], table: Table) -> Bilingual:
     return Bilingual(
         f"In de best passende tabel, {name}, vind ik niets voor {quoted.nl}.",
         f"In the closest table, {name}, I find nothing for {quoted.en}.",
+    )
+
+
+def level_only(words: str) -> Bilingual:
+    return Bilingual(
+        f"‘{words}’ vraagt om een verandering, maar ik vind één periode. Kies een lezing of noem twee perioden.",
+        f"‘{words}’ asks for a change, but I find one period. Choose a reading, or name two periods.",
+    )
+
+
+def no_rate(words: str, table: Table) -> Bilingual:
+    return joined(
+        not_covered([words], table), Bilingual("Ik reken cijfers niet zelf om.", "I do not convert figures to rates.")
+    )
+
+
+def other_class(title: str) -> Bilingual:
+    return Bilingual(
+        f"De tabel heeft de gevraagde groep niet als één cijfer; ‘{title}’ is een andere groep.",
+        f"The table has no single figure for the group you ask about; ‘{title}’ is a different group.",
+    )
+
+
+def partly_covered(words: Sequence[str], table: Table) -> Bilingual:
+    quoted = _quoted(words)
+    return Bilingual(
+        f"Tabel {table.info.id} heeft maar een deel van {quoted.nl}.",
+        f"Table {table.info.id} has only part of {quoted.en}.",
+    )
+
+
+def ungrouped(place: str, table: Table) -> Bilingual:
+    return Bilingual(
+        f"Tabel {table.info.id} zegt niet welke regio's in ‘{place}’ liggen. Noem ze, of laat de plaats weg.",
+        f"Table {table.info.id} does not say which regions lie in ‘{place}’. Name them, or leave the place out.",
     )
 
 

@@ -7,6 +7,7 @@ from cbsqa.answers import justifying, reasons
 from cbsqa.answers.alternatives import MAX_ALTERNATIVES, alternatives
 from cbsqa.answers.answer import Answer, Justification
 from cbsqa.answers.compose import compose, table_reference
+from cbsqa.answers.omissions import omission
 from cbsqa.answers.outcomes import Outcomes, Refused
 from cbsqa.execution.executor import Executor
 from cbsqa.execution.result import Result
@@ -20,6 +21,7 @@ ANSWER_FROM = 0.5
 CLARIFY_FROM = 0.12
 FITS_FROM = 0.5
 _TRIED = 3
+_RELATED = 0.4
 
 
 class Verdict:
@@ -33,6 +35,7 @@ class Verdict:
         best = self._readings[0]
         left_out = unexplained_words(best.grammar, best.draft)
         gaps = [gap.words for gap in best.gaps if not gap.stray]
+        gaps += [omitted.words] if (omitted := omission(best)) else []
         if best.fit < FITS_FROM and not all(any(word in gap for gap in gaps) for word in left_out):
             # The words that the reading leaves out matter more than whether its cell exists.
             return self._without_figure(best, self._doubt(best, min(best.fit, best.confidence)))
@@ -40,7 +43,7 @@ class Verdict:
         if isinstance(outcome, Refused):
             stand_in = next(self._stand_ins(best), None) if outcome.elsewhere else None
             if stand_in is None:
-                if confidence < ANSWER_FROM and not best.gaps:
+                if confidence < ANSWER_FROM and not (best.gaps or omitted):
                     outcome = outcome._replace(reason=reasons.joined(reasons.CLOSEST_ONLY, outcome.reason))
                 return self._without_figure(best, outcome)
             # What spoke for the empty cell now speaks for the table that has one.
@@ -93,14 +96,13 @@ class Verdict:
         """CBS publishes many figures in several tables: readings that give the same figure support each other."""
 
         def figures(reading: Reading) -> list[float | str | None]:
-            outcome = self._outcomes[reading]
-            return [figure.value for figure in outcome.figures] if isinstance(outcome, Result) else []
+            return [figure.value for figure in results[reading].figures] if reading in results else []
 
         def winners(reading: Reading) -> set[tuple[Member, ...]]:
             """The count and the rate may differ, and still agree on which month was highest."""
-            outcome, operate = self._outcomes[reading], reading.draft.operate
+            outcome, operate = results.get(reading), reading.draft.operate
             asks_which = re.search(r"\b(welke?|which|wanneer|when)\b", self._question.plain)
-            if not (asks_which and operate and operate.operator in ("MIN", "MAX") and isinstance(outcome, Result)):
+            if not (asks_which and operate and operate.operator in ("MIN", "MAX") and outcome):
                 return set()
             return {cell.members for figure in outcome.figures for cell in figure.cells}
 
@@ -110,13 +112,18 @@ class Verdict:
             rivals = list(filter(self._in_own_language, rivals))[:1]
         else:
             rivals = [other for other in rivals if other.confidence > 0.05]
-        if confidence + sum(other.confidence for other in rivals) < ANSWER_FROM or not any(figures(best)):
+        if confidence + sum(other.confidence for other in rivals) < ANSWER_FROM:
+            return []
+        results = {own: result for own in (best, *rivals) if (result := self._outcomes.if_available(own))}
+        if not any(figures(best)):
             return []
         return [other for other in rivals if figures(other) == figures(best) or winners(other) & winners(best)]
 
     def _without_figure(self, best: Reading, refused: Refused) -> Answer:
         reason = refused.reason
-        if reason in (reasons.NOTHING_FOUND, reasons.SEVERAL_READINGS):
+        # Readings that share no word with the question are no help to anyone.
+        related = [own for own in self._readings if reason != reasons.NOTHING_FOUND or own.topical >= _RELATED]
+        if reason in (reasons.NOTHING_FOUND, reasons.SEVERAL_READINGS) and best in related:
             words = [
                 *(gap.words for gap in best.gaps if gap.kind not in ("scope", "few regions")),
                 *unexplained_words(best.grammar, best.draft),
@@ -125,17 +132,20 @@ class Verdict:
         instead = [(expression, best.confidence / len(refused.instead)) for expression in refused.instead]
         others = [
             (self._outcomes.settled(other), other.confidence)
-            for other in self._readings
+            for other in dict.fromkeys([best, *related])
             if (other is not best or not instead) and (other is best or other.confidence >= best.confidence / 20)
         ]
         tables = dict.fromkeys(side.table.info for reading in self._readings[:_TRIED] for side in reading.draft.sides)
+        offered = alternatives(self._executor, [*instead, *others], self._language, self._today)
+        if refused.empty:
+            offered[0].empty = True
         return Answer(
             status=refused.status,
             language=self._language,
             text=reason.say(self._language),
             reason=reason.say(self._language),
             confidence=round(best.confidence, 3),
-            alternatives=alternatives(self._executor, [*instead, *others], self._language, self._today),
+            alternatives=offered,
             justification=Justification(tables=[table_reference(info, self._official) for info in tables]),
         )
 

@@ -10,7 +10,6 @@ from cbsqa.execution.operators import INDEX_POINTS, PERCENTAGE_POINTS, number_of
 from cbsqa.execution.result import Cell, Figure, Result
 from cbsqa.execution.selection import Selection
 from cbsqa.sexpr.tree import PAIRWISE, RANKINGS, Expression, Operation, Operator
-from cbsqa.sources.defaults import is_plain_total
 from cbsqa.sources.regions import LEVEL_NAMES
 from cbsqa.sources.tables import Dimension, Member
 from cbsqa.sources.units import Unit, read_unit
@@ -160,11 +159,7 @@ def _subject(selection: Selection, language: Language, operation: Operation | No
     if operation and operation.operator in PAIRWISE and not operation.axis and len(titles) == 2:
         parts = [_pair_text(operation.operator, titles[0], titles[1], False, language)]
     for dimension in sorted(table.dimensions, key=lambda found: found.kind == "time"):
-        codes = selection.members[dimension.code]
-        # 'Totaal mannen en vrouwen' adds nothing to the sentence; the cells and the assumptions name it.
-        if not (
-            dimension.kind == "other" and len(codes) == 1 and is_plain_total(dimension, dimension.by_code[codes[0]])
-        ):
+        if not selection.is_plain_total(dimension.code):
             parts.append(_members_text(selection, dimension, language, operation))
     if comparison := selection.comparison:
         limit = figure_text(comparison.number, measures[0].unit, language)
@@ -239,6 +234,25 @@ def _in_list(figure: Figure, result: Result, language: Language) -> str:
     return sign + text + _where(figure, result, language)
 
 
+def _ends(figures: Sequence[Figure], result: Result) -> tuple[Figure, Figure] | None:
+    """The first and last of a series or ranking, or the lowest and highest of one figure in several regions."""
+    selection, expression = result.selections[0], result.expression
+    if len(result.selections) > 1 or len(selection.measures) > 1:
+        return None
+    operation = expression if isinstance(expression, Operation) else None
+    ranked = operation and operation.operator in RANKINGS
+    collapsed = operation.axis if operation and not ranked else None
+    kinds = [
+        own.kind for name, own in selection.table.dimension.items() if name != collapsed and selection.count(name) > 1
+    ]
+    if kinds == ["time"] or (ranked and len(kinds) == 1):
+        return figures[0], figures[-1]
+    if kinds == ["region"] and all(isinstance(figure.value, int | float) for figure in figures):
+        ordered = sorted(figures, key=lambda figure: float(figure.value or 0))
+        return ordered[0], ordered[-1]
+    return None
+
+
 def _several(result: Result, language: Language) -> str:
     figures = [figure for figure in result.figures if figure.value is not None]
     if not figures:
@@ -246,6 +260,11 @@ def _several(result: Result, language: Language) -> str:
     if len(figures) <= _FIGURES_IN_SENTENCE:
         return listing([_in_list(figure, result, language) for figure in figures], language)
     count, first = number_text(len(figures), language), _in_list(figures[0], result, language)
+    if ends := _ends(figures, result):
+        first, last = (_in_list(figure, result, language) for figure in ends)
+        return Bilingual(f"{count} cijfers, van {first} tot {last}", f"{count} figures, from {first} to {last}").say(
+            language
+        )
     return Bilingual(f"{count} cijfers, te beginnen met {first}", f"{count} figures, starting with {first}").say(
         language
     )

@@ -115,6 +115,7 @@ class Executor:
     def _no_figure(self, selection: Selection) -> NoFigureError:
         table, exists = selection.table, self.periods_with_figures(selection)
         named = [name for name in selection.members if name not in (*selection.assumed, *selection.latest)]
+        named = [name for name in named if not selection.is_plain_total(name)]
         titles = [
             [table.measure[code].full_title for code in selection.measures],
             *([table.dimension[name].by_code[code].title for code in selection.members[name]] for name in named),

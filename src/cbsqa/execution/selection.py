@@ -9,7 +9,7 @@ from cbsqa.errors import ExpressionError
 from cbsqa.execution.hierarchy import levels_of
 from cbsqa.execution.refusals import ChoiceNeededError
 from cbsqa.sexpr.tree import Comparison, Dim, Rule, Value
-from cbsqa.sources.defaults import default_member
+from cbsqa.sources.defaults import default_member, is_plain_total
 from cbsqa.sources.periods import GRAINS, Period, periods_of
 from cbsqa.sources.regions import LEVELS
 from cbsqa.sources.tables import Dimension, DimensionKind, Table
@@ -44,6 +44,11 @@ class Selection:
             for name, codes in self.members.items()
         )
         return Value(self.table.info.id, self.measures, dims, self.comparison)
+
+    def is_plain_total(self, name: str) -> bool:
+        """'Totaal mannen en vrouwen' adds nothing to a sentence."""
+        dimension, codes = self.table.dimension[name], self.members[name]
+        return dimension.kind == "other" and len(codes) == 1 and is_plain_total(dimension, dimension.by_code[codes[0]])
 
 
 def dimension_named(table: Table, name: str) -> Dimension:

@@ -79,7 +79,7 @@ def _axes(draft: Draft, today: date) -> Iterator[_Axis]:
                 yield _Axis(dimension, size, picks[0].choice.kind in ("all", "level", "every period"), picks)
 
 
-def _counts(question: Question) -> dict[int, tuple[Span, ...]]:
+def ranking_sizes(question: Question) -> dict[int, tuple[Span, ...]]:
     """What N can be in 'top N' or 'the N largest'."""
     cues = [cue for cue in question.cues if cue.name in ("TOP", "MAX", "MIN")]
     found: dict[int, tuple[Span, ...]] = {
@@ -103,7 +103,7 @@ def _operations(question: Question, draft: Draft, axis: _Axis) -> Iterator[Choic
     for operator in _OVER_JOIN if len(draft.sides) == 2 else _CUES:
         cues = tuple(cue for cue in question.cues if cue.name in _CUES[operator])
         if operator in RANKINGS:
-            for count, spans in _counts(question).items() if axis.size > 2 else ():
+            for count, spans in ranking_sizes(question).items() if axis.size > 2 else ():
                 yield Choice(operator, Operate(operator, name, count), (*cues, *spans))
         elif not (
             (operator in PAIRWISE and axis.size != 2 and not over_time)

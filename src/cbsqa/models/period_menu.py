@@ -8,6 +8,7 @@ import numpy as np
 
 from cbsqa.models.label_menus import slot_menu
 from cbsqa.models.menu import Choice, Menu
+from cbsqa.retrieval.cues import asks_record
 from cbsqa.retrieval.matching import Matches
 from cbsqa.retrieval.period_members import PeriodMembers, meanings, within
 from cbsqa.retrieval.period_spans import PeriodSpan
@@ -100,7 +101,8 @@ def period_menu(matches: Matches, table: Table, dimension: Dimension) -> Menu:
     question = matches.question
     choices = list(_choices(question, table, dimension))
     in_asked_grain = [c for c in choices if len(c.value.codes) > 1 and set(question.asked_grains) & set(c.spans)]
-    menu = slot_menu(in_asked_grain or choices, matches, table, dimension)
+    all_time = [c for c in choices if c.kind == "every period"] if asks_record(question.plain) else []
+    menu = slot_menu(in_asked_grain or all_time or choices, matches, table, dimension)
     periods: list[Periods] = [choice.value for choice in menu.choices]
     spans = [[span for span in choice.spans if isinstance(span, PeriodSpan)] for choice in menu.choices]
     grains = [found.grain for found in periods]

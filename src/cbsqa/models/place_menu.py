@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 import numpy as np
+from rapidfuzz import fuzz
 
 from cbsqa.models.label_menus import describe_nodes, node_list, promising, slot_menu, with_required
 from cbsqa.models.menu import Choice, Menu
@@ -18,6 +19,7 @@ from cbsqa.sources.tables import Dimension, Member, Table
 from cbsqa.text import fold
 
 PLACES_OFFERED = 8
+_SAME_SPELLING = 85
 _ORIGIN_TITLE = r"vertrek|herkomst|woon|laad|origin|departure|residence|\bloading|from"
 _DESTINATION_TITLE = r"vestiging|bestemming|aankomst|werk|\blos|destination|arrival|settle|work|unloading"
 _LIVES, _WORKS = r"wo(?:on|nen)\w*|liv(?:e|ing)\w*|inwoners|residents", r"werk(?:en|t|te|ten|zaam)|work\w*"
@@ -52,6 +54,13 @@ def _likeliest(span: PlaceSpan, question: Question, dimension: Dimension) -> lis
     """One of the span's namesakes. The answer reports the others, or asks where they are of one level."""
     levels = span.likely_levels(question.places, question.cue_names)
     return sorted(span.members(dimension), key=lambda member: levels.index(dimension.levels[member.code] or ""))[:1]
+
+
+def _is_lookalike(code: str, dimension: Dimension, question: Question) -> bool:
+    """A municipality that shares at most a stem with the question: 'het hardst' is not Hardenberg."""
+    if dimension.levels[code] != "municipality" or len(dimension.members) <= PLACES_OFFERED:
+        return False
+    return fuzz.partial_ratio(place_name(dimension.by_code[code].title), fold(question.text)) < _SAME_SPELLING
 
 
 def _inside(dimension: Dimension, level: str, span: PlaceSpan) -> tuple[str, ...]:
@@ -103,6 +112,7 @@ def place_menu(
     default = default_member(dimension)
     elsewhere = {member.code for span in question.places for member in span.members(dimension)} - set(named)
     similar = [node for node in promising(matches, nodes, in_title, PLACES_OFFERED) if node.code not in elsewhere]
+    similar = [node for node in similar if not _is_lookalike(node.code, dimension, question)]
     offered = with_required(
         [dimension.by_code[code] for code in named], [default, *similar, *map(dimension.by_code.get, required)]
     )

@@ -97,6 +97,10 @@ class Reading:
         expression = with_values(written, values)
         if not isinstance(expression, Operation):
             return expression
+        if (rank := self.grammar.question.rank) and expression.operator in ("MAX", "MIN"):
+            expression = replace(
+                expression, operator="TOP" if expression.operator == "MAX" else "BOTTOM", count=rank.place
+            )
         try:
             return repaired(expression, select(values[0], self.draft.sides[0].table, self.grammar.question.today))
         except ChoiceNeededError:

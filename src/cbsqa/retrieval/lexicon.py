@@ -17,6 +17,7 @@ from cbsqa.text import LANGUAGES, Language, fold
 MAX_PHRASE_WORDS = 4
 # How far a match through the thesaurus counts: to the label word, from it, and between two of its alternatives.
 _TO_PREFERRED, _FROM_PREFERRED, _BETWEEN = 1.0, 0.8, 0.45
+_IN_BOTH_LANGUAGES = ("top", "per", "vs", "versus")
 
 
 def phrase_term(words: Sequence[str], language: Language) -> str:
@@ -80,7 +81,7 @@ class Lexicon(msgspec.Struct, dict=True):
                     * (english - dutch)
                     * (word not in ("in", "is", "was", "we", "of", "over", "had", "men", "a", "i"))
                 )
-            elif word.isalpha() and word not in self.places:
+            elif word.isalpha() and word not in self.places and word not in _IN_BOTH_LANGUAGES:
                 in_dutch, in_english = (self.counts[language].get(word, 0) for language in LANGUAGES)
                 if in_dutch or in_english:
                     lead += (in_english - in_dutch) / (in_english + in_dutch)

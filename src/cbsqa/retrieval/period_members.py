@@ -7,8 +7,9 @@ from datetime import date, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
+from cbsqa.retrieval.period_relative import Shift
 from cbsqa.retrieval.period_spans import PeriodSpan
-from cbsqa.sources.periods import GRAINS, Grain, Period
+from cbsqa.sources.periods import GRAINS, PARTS_IN_YEAR, Grain, Period, periods_of
 from cbsqa.sources.tables import Dimension, Table
 
 _COARSE_TO_FINE: tuple[Grain, ...] = ("year", "half-year", "quarter", "month", "week", "day")
@@ -122,3 +123,15 @@ def meanings(span: PeriodSpan, table: Table, dimension: Dimension, today: date) 
         return list(dict.fromkeys((*named, *edges)))
     found = list(dict.fromkeys((*named, *_by_parts(span, dimension, today), *edges)))
     return found or list(_by_same_dates(span, dimension))
+
+
+def shifted_member(dimension: Dimension, code: str, shift: Shift) -> str | None:
+    """The member of the same grain that lies that much earlier or later, if the table lists it."""
+    in_year: dict[Grain, int] = {"year": 1, "school-year": 1, **PARTS_IN_YEAR}
+    for period in periods_of(code, dimension.by_code[code].title):
+        steps, rest = shift.steps, int(period.grain != shift.grain)
+        if period.grain in in_year and shift.grain in in_year:
+            steps, rest = divmod(shift.steps * in_year[period.grain], in_year[shift.grain])
+        if not rest:
+            return dimension.periods[period.grain].get(period.shifted(steps)._replace(grain=period.grain))
+    return None

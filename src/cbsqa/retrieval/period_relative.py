@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from datetime import date
+from typing import NamedTuple
 
 from cbsqa.retrieval.period_scanner import COMPARED, UNIT, UNITS, PeriodSpan, Scanner
-from cbsqa.sources.periods import YEAR_PATTERN, Period
+from cbsqa.sources.periods import YEAR_PATTERN, Grain, Period
 
 _PAST = r"afgelopen|laatste|voorbije|last|past"
 _STEPS = {
@@ -17,6 +18,38 @@ _DAYS = {"eergisteren": -2, "gisteren": -1, "yesterday": -1, "vandaag": 0, "morg
 _LOOKS_AHEAD = r"\b(?:zal|zullen|zijn er|heeft|telt|wonen|verwacht\w*|prognose|will|expected|forecast)\b"
 # "Compared with last year" names a measure, not a second period.
 _MEASURED_AGAINST = rf"(?:{COMPARED}|on|from) +(?:het |de |the )?"
+_LATER = r"later|erna|daarna|after"
+_SHIFT = re.compile(
+    rf"\b(?:(?:(?P<count>\d\d?)|een|a|one|de|het|the) +)?(?:(?P<unit>{UNIT}) "
+    rf"(?:eerder|ervoor|daarvoor|geleden|earlier|before|ago|(?P<later>{_LATER}))"
+    rf"|(?:vorige?|voorgaande?|previous|prior|last) (?P<named>{UNIT}))\b"
+)
+
+
+class Shift(NamedTuple):
+    """A period that counts from another one: 'een jaar eerder'."""
+
+    start: int
+    end: int
+    grain: Grain
+    steps: int
+
+
+YEAR_EARLIER = Shift(0, 0, "year", -1)
+
+
+def find_shift(text: str) -> Shift | None:
+    """`text` has its periods blanked, those that count from today included."""
+    if not (match := _SHIFT.search(text)):
+        return None
+    steps = int(match["count"] or 1) * (1 if match["later"] else -1)
+    return Shift(*match.span(), UNITS[match["unit"] or match["named"]], steps)
+
+
+def compared_shift(text: str) -> Shift | None:
+    """As in 'more than a year ago'."""
+    shift = find_shift(text)
+    return shift if shift and shift.steps < 0 and Scanner(text).before(shift.start, _MEASURED_AGAINST) else None
 
 
 def _stretches(scanner: Scanner, today: date) -> Iterator[PeriodSpan]:

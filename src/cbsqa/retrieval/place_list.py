@@ -1,5 +1,8 @@
 """Provinces and municipalities, so that one is seen to be a place even if no table in the index has it."""
 
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
 _PROVINCES = """drenthe, flevoland, fryslan, gelderland, groningen, limburg, noord brabant, noord holland, overijssel,
 utrecht, zeeland, zuid holland"""
 _MUNICIPALITIES = """aa en hunze, aalsmeer, aalten, achtkarspelen, alblasserdam, albrandswaard, alkmaar, almelo,
@@ -47,3 +50,12 @@ WELL_KNOWN_PLACES = {
     name: [level for level, own in _BY_LEVEL.items() if name in own] for names in _BY_LEVEL.values() for name in names
 }
 """The levels of each name, as `place_name` writes it."""
+_TYPO_FROM = 8
+"""A shorter name is often one letter away from a word: Woerden, woorden."""
+_LONG_NAMES = [name for name in WELL_KNOWN_PLACES if len(name) >= _TYPO_FROM]
+
+
+def misspelt(word: str) -> list[str]:
+    """The one name that the word is a single slip away from, if the slip leaves its first letter alone."""
+    near = process.extract(word, _LONG_NAMES, scorer=OSA.distance, score_cutoff=1) if len(word) >= _TYPO_FROM else []
+    return [name for name, _, _ in near if len(near) == 1 and name[0] == word[0]]

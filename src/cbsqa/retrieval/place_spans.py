@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from cbsqa.retrieval.place_list import WELL_KNOWN_PLACES
+from cbsqa.retrieval.place_list import WELL_KNOWN_PLACES, misspelt
 from cbsqa.retrieval.place_names import DIRECTION, DIRECTIONS, areas_around, derived_from, official, spellings
 from cbsqa.retrieval.words import STOP_WORDS
 from cbsqa.sources.regions import LEVELS, LOCAL_LEVELS, NETHERLANDS
@@ -50,6 +50,7 @@ _IDIOMS = re.compile(r"leiden tot|kampen met|te (?:kampen|leiden)|\b[0-9] assen|
 _SIDE = r"(?:noord|oost|zuid|west|north|east|south)\b"
 _SIDES = re.compile(rf"(?:\b(?:the|van|in)|:) ({_SIDE}(?:(?:,|,? (?:en|and|of|or)) {_SIDE}){{1,3}})")
 _THE_SIDE = re.compile(r"het (noord|oost|zuid|west)en|the (north|east|south|west)")
+_ONE_OF_MANY = r"(?:per|welke|which|what|by|alle|all|each|elke|[a-z]{3,}(?:ste|est)) "
 _TOTALS = ("totaal", "total")
 _TOWN_PARTS = frozenset({"centrum", "binnenstad", *DIRECTIONS.values()} - {"groot", "midden"})
 _INTRODUCED = r"in|te|uit|(?:inwoners|bevolking|population|residents|inhabitants)(?: van| of| heeft| had| telt| telde)?"
@@ -152,6 +153,8 @@ class _Reader:
             is_big = {"province", "corop", "municipality"}.intersection(self.levels(name))
             if is_big and name not in _ORDINARY["nl"] | _ORDINARY["en"]:
                 yield name
+        if len(run) == 1 and written not in self.ordinary_words:
+            yield from misspelt(written)
 
     def is_one_name(self, span: PlaceSpan) -> bool:
         """'Nuenen, Gerwen en Nederwetten' is; 'Utrecht, Noord-Holland' is not."""
@@ -167,7 +170,7 @@ class _Reader:
         """With the words that say which namesake is meant: 'provincie Utrecht', 'Bergen (NH)'."""
         for level, words in _QUALIFIERS.items():
             before = self.before(span.start, rf"(?:{words})(?: of| van)? '?")
-            if before and self.before(before.start(), "(?:per|welke|which|what|by|alle|all|each|elke) "):
+            if before and self.before(before.start(), _ONE_OF_MANY):
                 before = None
             after = self.after(span.end, rf"[ -]\(?(?:{words})\b\)?") if level in span.levels else None
             # People use "wijk", "buurt" and "dorp" for each other.

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
 from cbsqa.errors import InputError
-from cbsqa.retrieval.cues import Cue, find_cues
+from cbsqa.retrieval.cues import Cue, Rank, find_cues, find_rank
 from cbsqa.retrieval.lexicon import Lexicon
 from cbsqa.retrieval.number_spans import NumberSpan, find_numbers, with_digits
 from cbsqa.retrieval.period_spans import PeriodSpan, find_periods
@@ -23,6 +23,7 @@ MAX_QUESTION_LENGTH = 600
 Role = Literal["content", "stop", "period", "place", "threshold"]
 
 _LIST_GAP = re.compile(r"[ ,.:'&-]*(?:(?:en|and|of|or|in|voor|for|de|het|the|jaar|jaren|years?) '?){0,3}")
+_UNITED_STATES = re.compile(r"(?i)(?<!give )(?<!tell )(?<!show )\b(?:us|u\.s)\b(?! ?(?:dollars?|\$))")
 _CLAUSE_END = re.compile(r"[?;)]|\. |,? (?:in|na|sinds|vanaf|voor|after|since|for|from) |, (?:wh|how|welk|wat|hoe)")
 
 
@@ -57,6 +58,7 @@ class Question:
     countries: tuple[PlaceSpan, ...]
     numbers: tuple[NumberSpan, ...]
     cues: tuple[Cue, ...]
+    rank: Rank | None
 
     @cached_property
     def cue_names(self) -> frozenset[str]:
@@ -141,15 +143,19 @@ def read_question(raw: str, lexicon: Lexicon, today: date | None = None) -> Ques
     folded, today = fold(text), today or date.today()
     language = lexicon.language_of(TOKEN.findall(folded))
     numeric = with_digits(folded, language)
+    if rank := find_rank(numeric):  # Its number would otherwise be matched with labels.
+        numeric = _blanked(numeric, [rank])
     periods = find_periods(numeric, text, language, today)
     places = find_places(_blanked(folded, periods), text, lexicon.places, lexicon.ordinary, language)
     countries = find_countries(_blanked(folded, places), lexicon.countries)
+    countries += (PlaceSpan(*match.span(), "usa", ()) for match in _UNITED_STATES.finditer(text))
     plain = _blanked(numeric, periods)
     numbers = find_numbers(_blanked(plain, places), language)
     thresholds = [number for number in numbers if number.comparator]
     cues = find_cues(_blanked(plain, [*places, *thresholds]))
     roles: dict[Role, Iterable[Span]] = {"period": periods, "place": places, "threshold": thresholds}
     words = tuple(_words(numeric, language, roles, lexicon)) or (Word("?", "?", 0, len(text), "stop"),)
+    words = tuple(_with_usa(words, countries))
     words += tuple(_implied_inhabitants(words, places))
     return Question(
         text,
@@ -162,7 +168,14 @@ def read_question(raw: str, lexicon: Lexicon, today: date | None = None) -> Ques
         tuple(countries),
         tuple(numbers),
         tuple(cues),
+        rank,
     )
+
+
+def _with_usa(words: Sequence[Word], countries: Sequence[PlaceSpan]) -> Iterator[Word]:
+    """The country, where 'us' would pass for a function word."""
+    ends = {country.start: country.end for country in countries if country.name == "usa"}
+    return (Word("usa", "usa", own.start, ends[own.start], "content") if own.start in ends else own for own in words)
 
 
 def _implied_inhabitants(words: Sequence[Word], places: Sequence[PlaceSpan]) -> Iterator[Word]:

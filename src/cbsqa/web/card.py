@@ -10,6 +10,7 @@ from cbsqa.answers.compose import interface_language, is_from_files
 from cbsqa.answers.wording import describe, figure_text, member_text
 from cbsqa.execution.refusals import ChoiceNeededError
 from cbsqa.execution.selection import Selection
+from cbsqa.models.follow_up import continues
 from cbsqa.sexpr.parser import parse
 from cbsqa.sexpr.tree import Expression, Operation, Value
 from cbsqa.text import Bilingual, Language, listing
@@ -36,6 +37,8 @@ class Card:
     controls: list[Control] = field(default_factory=list)
     editable: str = ""
     """The expression that the controls change."""
+    context: str = ""
+    """The expression that a follow-up question amends."""
     nearest: list[tuple[TableReference, str]] = field(default_factory=list)
     """Tables, each with an expression that opens it."""
     records: list[list[Shown]] = field(default_factory=list)
@@ -72,11 +75,15 @@ def _winners(answer: Answer, selections: Sequence[Selection]) -> str:
     return listing(names, language)
 
 
-def card_of(service: Service, answer: Answer, tried: Expression | None = None) -> Card:
+def card_of(service: Service, answer: Answer, tried: Expression | None = None, context: str = "") -> Card:
     """`tried` is the expression that was run: if it gave no figure, the reader can still change it."""
     card, language, engine = Card(answer), interface_language(answer.language), service.engine
     if engine.is_graph:
         return Card(answer, editable=answer.expression or "", records=records_of(answer))
+    card.context = answer.expression or next((own.expression for own in answer.alternatives if own.empty), "")
+    if not card.context and continues(answer.question or ""):
+        card.context = context  # A question on a new subject ends the old one, even if it gets no figure.
+    tried = tried or next((parse(own.expression) for own in answer.alternatives if own.empty), None)
     if answer.status == "no_answer":
         for reference in answer.justification.tables:
             first = engine.index.graph.table(reference.id).measures[0]

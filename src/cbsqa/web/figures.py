@@ -41,6 +41,9 @@ def _moments(time: Dimension, codes: Collection[str]) -> dict[str, Moment]:
     """All periods of the type that `codes` share; none if they have no such type."""
     grains = {time.levels.get(code) for code in codes}
     periods = next((own for grain, own in time.periods.items() if grains == {grain}), {})
+    # A running year, such as '2026 januari-april', would plunge beside the whole years.
+    running = set(time.periods.get("other", {}).values()) - set(codes) if grains == {"year"} else set()
+    periods = {period: code for period, code in periods.items() if code not in running}
     moments = {code: Moment(own.start, time.by_code[code].title, n) for n, (own, code) in enumerate(periods.items())}
     return moments if moments.keys() >= set(codes) else {}
 

@@ -93,7 +93,7 @@ def page_routes(service: Service) -> Blueprint:
             return _render(service, card=run_card(expression))
         if question := request.args.get("q", "").strip():
             answer = service.ask(messages.AskRequest(question, request.args.get("context")))
-            return _render(service, card=card_of(service, answer))
+            return _render(service, card=card_of(service, answer, context=request.args.get("context", "")))
         return _render(service, examples=examples.get(_language(service)))
 
     @routes.get("/answer.csv")
