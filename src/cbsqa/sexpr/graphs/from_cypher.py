@@ -5,12 +5,10 @@ one of these differences still converts: run both to find out.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from cbsqa.errors import ExpressionError
 from cbsqa.sexpr.graphs.cypher_pattern import (
     Condition,
     Field,
@@ -20,10 +18,10 @@ from cbsqa.sexpr.graphs.cypher_pattern import (
     Node,
     Pattern,
     Same,
-    Tree,
     choice,
     negation,
 )
+from cbsqa.sexpr.graphs.cypher_select import Calculation, Collected, Stage, select
 from cbsqa.sexpr.graphs.cypher_syntax import Syntax, cannot, name_of, read_cypher, text_of
 from cbsqa.sexpr.graphs.parser import parse
 from cbsqa.sexpr.graphs.tree import (
@@ -32,13 +30,9 @@ from cbsqa.sexpr.graphs.tree import (
     Clause,
     Compare,
     Function,
-    Hop,
     Is,
-    Maybe,
     Query,
     Scalar,
-    Show,
-    Sort,
     Test,
     Type,
     walk,
@@ -49,35 +43,10 @@ _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "=": "=", "<>": "<>"}
 
 
 @dataclass(frozen=True)
-class _Calculation:
-    function: Function
-    subject: Node | Link | Field | None
-    """None for `count(*)`."""
-    per: tuple[Any, ...] | None = None
-    """What it is grouped by, once that is known."""
-
-
-@dataclass(frozen=True)
-class _Collected:
-    count: _Calculation
-
-
-@dataclass(frozen=True)
 class _Prefix:
     """The first characters of a text, such as a date's year."""
 
     field: Field
-
-
-@dataclass
-class _Stage:
-    """All that one SELECT will hold."""
-
-    pattern: Pattern = field(default_factory=Pattern)
-    having: list[tuple[_Calculation, Clause]] = field(default_factory=list)
-    order: list[tuple[Any, bool]] = field(default_factory=list)
-    limit: int | None = None
-    offset: int = 0
 
 
 def from_cypher(text: str, lists: Collection[str] | None = None) -> Query:
@@ -94,7 +63,7 @@ def from_cypher(text: str, lists: Collection[str] | None = None) -> Query:
 class _Reader:
     def __init__(self, lists: Collection[str] | None) -> None:
         self._lists = lists
-        self._stage = _Stage()
+        self._stage = Stage()
         self._names: dict[str, Any] = {}
 
     def query(self, syntax: Syntax) -> Query:
@@ -115,18 +84,16 @@ class _Reader:
                 if not isinstance(listed, Field):
                     raise cannot("UNWIND of anything but a property")
                 self._names[name_of(part.children[1])] = listed
-        return _select(self._stage, self._project(last.children[0]))
+        return select(self._stage, self._project(last.children[0]))
 
     def _before_match(self) -> None:
         """Numbers that were computed from the whole graph become operands."""
         stage, values = self._stage, self._names.values()
-        overall = all(isinstance(own, Query) or (isinstance(own, _Calculation) and own.per == ()) for own in values)
+        overall = all(isinstance(own, Query) or (isinstance(own, Calculation) and own.per == ()) for own in values)
         first = stage.limit == 1 and all(isinstance(own, Field | Query) for own in values)
         if values and (overall or first):
-            self._names = {
-                n: own if isinstance(own, Query) else _select(stage, [own]) for n, own in self._names.items()
-            }
-            self._stage = _Stage()
+            self._names = {n: own if isinstance(own, Query) else select(stage, [own]) for n, own in self._names.items()}
+            self._stage = Stage()
         elif stage.limit is not None or stage.offset:
             raise cannot("a MATCH after a LIMIT")
 
@@ -176,7 +143,7 @@ class _Reader:
     def _project(self, syntax: Syntax) -> list[Any]:
         _, items, order, skip, limit = syntax.children
         values = [self._value(item.children[0]) for item in items.children]
-        per = tuple(value for value in values if not isinstance(value, _Calculation | _Collected))
+        per = tuple(value for value in values if not isinstance(value, Calculation | Collected))
         values = [_grouped(value, per) for value in values]
         names = {}
         for item, value in zip(items.children, values, strict=True):
@@ -210,7 +177,7 @@ class _Reader:
         condition = self._condition(syntax)
         for part in condition.parts if isinstance(condition, Logic) and condition.operator == "AND" else [condition]:
             subject: Any = part.subject if isinstance(part, Holds) else None
-            if isinstance(part, Holds) and part.clause and isinstance(subject, _Calculation):
+            if isinstance(part, Holds) and part.clause and isinstance(subject, Calculation):
                 self._stage.having.append((subject, part.clause))
             else:
                 self._stage.pattern.conditions.append(part)
@@ -258,7 +225,7 @@ class _Reader:
             return Same(left, right) if test == "=" else Logic("NOT", (Same(left, right),))
         if isinstance(left, _Prefix) and isinstance(right, str | int) and test in ("=", "<", ">="):
             return Holds(left.field, Compare("STARTS" if test == "=" else cast(Test, test), str(right)))
-        if not isinstance(left, Field | _Calculation) or not isinstance(right, Scalar | Query):
+        if not isinstance(left, Field | Calculation) or not isinstance(right, Scalar | Query):
             raise cannot("a comparison of two computed values")
         tests = tuple(Holds(cast(Field, left), clause) for clause in _clauses(test, right))
         return tests[0] if len(tests) == 1 else Logic("AND", tests)
@@ -287,20 +254,20 @@ class _Reader:
                     return _Prefix(holder)
                 raise cannot("a part of a value")
             case "count_all":
-                return _Calculation("COUNT", None)
+                return Calculation("COUNT", None)
             case "count_matches":
                 return self._matches(*parts)
             case "comprehension":
-                return _Collected(self._matches(*parts[:2]))
+                return Collected(self._matches(*parts[:2]))
             case "path":
-                return _Collected(self._matches(syntax, None))
+                return Collected(self._matches(syntax, None))
             case "call":
                 return self._call(parts[0].lower(), list(map(self._value, parts[2:])), distinct=bool(parts[1]))
             case "arithmetic":
                 raise cannot("arithmetic")
         raise cannot("a condition as a value")
 
-    def _matches(self, paths: Syntax, where: Syntax | None) -> _Calculation:
+    def _matches(self, paths: Syntax, where: Syntax | None) -> Calculation:
         """A count for each outer node. The pattern joins the query's own, so nodes with a count of 0 drop out."""
         inner, pattern = self._subquery(paths, where), self._stage.pattern
         outer = {end for link in inner.links for end in (link.start, link.end)} - set(inner.nodes)
@@ -309,7 +276,7 @@ class _Reader:
         pattern.nodes += inner.nodes
         pattern.links += inner.links
         pattern.conditions += inner.conditions
-        return _Calculation("COUNT", inner.links[-1] if len(inner.links) == 1 else inner.nodes[-1], tuple(outer))
+        return Calculation("COUNT", inner.links[-1] if len(inner.links) == 1 else inner.nodes[-1], tuple(outer))
 
     def _call(self, name: str, arguments: list[Any], *, distinct: bool) -> Any:
         match name, arguments:
@@ -318,21 +285,21 @@ class _Reader:
                 return float(str(value)) if numeric and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", str(value)) else value
             case ("substring", [Field() as text, 0, int()]) | ("left", [Field() as text, int()]):
                 return _Prefix(text)
-            case "size", [_Collected(count)]:
+            case "size", [Collected(count)]:
                 return count
             case "size", [Field() as listed] if self._is_list(listed):
-                return _Calculation("COUNT", listed, (listed.holder,))
-            case "sum", [_Calculation("COUNT", Field() as listed, per)] if per == (listed.holder,):
-                return _Calculation("COUNT", listed)
+                return Calculation("COUNT", listed, (listed.holder,))
+            case "sum", [Calculation("COUNT", Field() as listed, per)] if per == (listed.holder,):
+                return Calculation("COUNT", listed)
             case "collect", [Node() | Link() | Field() as subject]:
-                return _Collected(self._call("count", [subject], distinct=distinct))
+                return Collected(self._call("count", [subject], distinct=distinct))
             case "count", [Field(holder) as listed] if self._is_list(listed) and not distinct:
-                return _Calculation("COUNT", holder)
+                return Calculation("COUNT", holder)
             case _, [Node() | Link() | Field() as subject] if name.upper() in FUNCTIONS:
                 if self._stage.limit is not None:
                     raise cannot("a calculation after a LIMIT")
-                return _Calculation(cast(Function, name.upper()), subject)
-            case _, [_Calculation() | _Collected()] if name.upper() in FUNCTIONS:
+                return Calculation(cast(Function, name.upper()), subject)
+            case _, [Calculation() | Collected()] if name.upper() in FUNCTIONS:
                 raise cannot("a calculation over a calculation")
             case "size" | "length", [Field()]:
                 raise cannot("the length of a text")
@@ -345,9 +312,9 @@ class _Reader:
 
 
 def _grouped(value: Any, per: tuple[Any, ...]) -> Any:
-    if isinstance(value, _Collected):
-        return _Collected(_grouped(value.count, per))
-    return replace(value, per=per) if isinstance(value, _Calculation) and value.per is None else value
+    if isinstance(value, Collected):
+        return Collected(_grouped(value.count, per))
+    return replace(value, per=per) if isinstance(value, Calculation) and value.per is None else value
 
 
 def _clauses(test: str, operand: Any) -> list[Clause]:
@@ -370,105 +337,3 @@ def _clauses(test: str, operand: Any) -> list[Clause]:
             raise cannot("this regular expression")
         return [Compare("CONTAINS" if match[1] and match[3] else "ENDS" if match[1] else "STARTS", match[2])]
     return [Compare(cast(Test, test), operand)]
-
-
-def _select(stage: _Stage, columns: Sequence[Any]) -> Query:
-    uses: list[tuple[Any, Clause]] = [*stage.having, *((value, Sort(descending)) for value, descending in stage.order)]
-    uses += [(value, Show(number)) for number, value in enumerate(columns, 1)]
-    for value, use in uses:
-        if isinstance(value, _Collected):
-            raise cannot("a collected list")
-        if not isinstance(value, Node | Field | _Calculation):
-            raise cannot("a relationship or a constant as a column")
-        if isinstance(value, _Calculation) and not isinstance(use, Show | Sort | Is | Compare):
-            raise cannot("this test on a calculation")
-    if stage.offset and stage.limit is None:
-        raise cannot("a SKIP without a LIMIT")
-    refusals = []
-    for root in dict.fromkeys([_root(stage.pattern, columns), *stage.pattern.nodes]):
-        try:
-            return _select_from(root, stage, columns, uses)
-        except ExpressionError as error:
-            refusals.append(error)
-    raise refusals[0]
-
-
-def _select_from(root: Node, stage: _Stage, columns: Sequence[Any], uses: Sequence[tuple[Any, Clause]]) -> Query:
-    tree = Tree(stage.pattern, root)
-    plain = [value for value, _ in uses if not isinstance(value, _Calculation)]
-    by_value: dict[Any, list[Any]] = defaultdict(list)
-    for value, use in uses:
-        by_value[value].append(use)
-    marks = []
-    for value in dict.fromkeys([*columns, *by_value]):
-        if isinstance(value, _Calculation):
-            _check_groups(value, plain, stage.pattern)
-            counted = _counted(value, tree, stage.pattern, plain)
-            marks.append(Holds(counted, Aggregate(value.function, tuple(by_value[value]))))
-        else:
-            marks += [Holds(value, use) for use in by_value[value]]
-    relations = {name for link in stage.pattern.links for name in link.types}
-    clauses = _loosened(tree.clauses(marks), relations)
-    sorts = [use for _, use in uses if isinstance(use, Sort)]
-    return Query("SELECT", _in_order(clauses, sorts), stage.limit, stage.offset)
-
-
-def _root(pattern: Pattern, columns: Sequence[Any]) -> Node:
-    """The node of the first column, so that questions of one kind get one shape."""
-    if not pattern.nodes:
-        raise cannot("a query without a MATCH")
-    subject = next((own for own in columns if not isinstance(own, _Calculation)), None) or columns[0].subject
-    part = _holder(subject)
-    if any(link.optional for link in pattern.links) or part is None:
-        return pattern.nodes[0]
-    return part.start if isinstance(part, Link) else part
-
-
-def _holder(value: Any) -> Any:
-    return value.holder if isinstance(value, Field) else value
-
-
-def _check_groups(calculation: _Calculation, plain: Sequence[Any], pattern: Pattern) -> None:
-    """An expression groups by its plain columns, so these must stand for the query's groups."""
-    named = [own.subject for own in pattern.conditions if isinstance(own, Holds) and isinstance(own.clause, Is)]
-    fixed = {_holder(value) for value in (*plain, *named)}
-    for group in map(_holder, calculation.per or ()):
-        if not (group in fixed or (isinstance(group, Link) and {group.start, group.end} <= fixed)):
-            raise cannot("the size of one list" if isinstance(group, Link) else "a group that is not shown")
-
-
-def _counted(calculation: _Calculation, tree: Tree, pattern: Pattern, plain: Sequence[Any]) -> Node | Field:
-    """Relationships and matches are counted by the nodes that they lead to."""
-    subject, groups = calculation.subject, set(map(_holder, plain))
-    if isinstance(subject, Link):
-        far = tree.beyond(subject)
-        return far if far not in groups else subject.start if far is subject.end else subject.end
-    return subject or max(pattern.nodes, key=lambda node: (node not in groups, tree.depth(node)))
-
-
-def _loosened(clauses: Sequence[Clause], relations: Collection[str]) -> tuple[Clause, ...]:
-    """A property that is only shown, after the first column, may be missing."""
-    loose: list[Clause] = []
-    for clause in clauses:
-        match clause:
-            case Hop(_, name, (Show(column),)) if column > 1 and name not in relations:
-                loose.append(Maybe(clause))
-            case Hop():
-                loose.append(replace(clause, clauses=_loosened(clause.clauses, relations)))
-            case _:
-                loose.append(clause)
-    return tuple(loose)
-
-
-def _in_order(clauses: Sequence[Clause], sorts: Sequence[Sort]) -> tuple[Clause, ...]:
-    """Moves the clauses with sort keys so that the keys stand in the query's order."""
-    ranks = {id(sort): rank for rank, sort in enumerate(sorts)}
-
-    def held(clause: Clause) -> list[int]:
-        return [ranks[id(part)] for part in walk([clause]) if id(part) in ranks]
-
-    inner = [replace(own, clauses=_in_order(own.clauses, sorts)) if isinstance(own, Hop) else own for own in clauses]
-    keyed = sorted(filter(held, inner), key=held)
-    if (found := [rank for clause in keyed for rank in held(clause)]) != sorted(found):
-        raise cannot("sort keys that alternate between nodes")
-    return tuple(keyed.pop(0) if held(clause) else clause for clause in inner)
