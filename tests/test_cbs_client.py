@@ -247,7 +247,7 @@ def test_a_reply_that_never_ends_meets_the_deadline_or_the_size_limit(monkeypatc
     with scripted_server(lambda _: drip) as own:
         with pytest.raises(SourceUnavailableError, match=r"within 0\.5 s"):
             JsonClient(0.5).get(own.url)
-        monkeypatch.setattr(http, "MAX_REPLY_BYTES", 250)
+        monkeypatch.setattr("cbsqa.sources.replies.MAX_REPLY_BYTES", 250)
         with pytest.raises(SourceError, match="more than 250 bytes"):
             JsonClient(20).get(own.url)
 

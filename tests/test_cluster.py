@@ -19,7 +19,6 @@ import requests
 from click.testing import CliRunner
 from scripted_server import Reply, scripted_server, small_cbs
 from search_proxy import search_proxy
-from servers import opensearch, virtuoso  # noqa: F401
 
 from cbsqa import Engine
 from cbsqa.building import build_index
@@ -112,7 +111,7 @@ class Cluster:
 
 
 @pytest.fixture
-def cluster(opensearch, virtuoso):  # noqa: F811
+def cluster(opensearch, virtuoso):
     return Cluster(opensearch, virtuoso)
 
 
@@ -403,7 +402,7 @@ def trickle(start):
     ],
 )
 def test_a_bad_sparql_reply_is_named_without_the_secrets(reply, cause, monkeypatch):
-    monkeypatch.setattr("cbsqa.sources.sparql_endpoint.MAX_REPLY_BYTES", 999)
+    monkeypatch.setattr("cbsqa.sources.replies.MAX_REPLY_BYTES", 999)
     with scripted_server(lambda _: reply) as server, pytest.raises(SourceError, match=cause) as raised:
         url = server.url.replace("//", "//me:s3cret@") + "/sparql?key=s3cret"
         SparqlEndpoint(url, deadline=1 if "within" in cause else 30).query("SELECT * {}")

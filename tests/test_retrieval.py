@@ -1,5 +1,6 @@
 import math
 
+import bm25s
 import numpy as np
 import pytest
 
@@ -49,7 +50,8 @@ def test_each_retriever_finds_the_table(exact_index, retriever, question, table)
 def test_a_word_scores_as_the_bm25_library_scores_its_term(greedy):
     matches = greedy.index.match("Wajong")
     term = matches.index.term_ids[stem("wajong", "nl")]
-    expected = matches.index.bm25.get_scores_from_ids([term])
+    folder = greedy.index.folder.path / greedy.index.manifest.version
+    expected = bm25s.BM25.load(folder / "search" / "bm25").get_scores_from_ids([term])
     best = int(np.argmax(expected))
     assert matches.index.names.tables[best].id == "37789ksz"
     # The library adds a constant for tables that lack the term.

@@ -380,3 +380,17 @@ def test_an_index_of_saved_files_reads_its_folder_again(shared, tmp_path):
     shutil.copytree(shared / "cbs" / "downloads" / "82070ENG-cbsodata", saved / "second")
     update_index(index)
     assert Engine.open(index).index.graph.table_ids == ["82045NED", "82070ENG"]
+
+
+def test_code_lists_come_from_their_cache_and_else_from_the_graph(index, monkeypatch):
+    def periods():
+        return Engine.open(index).index.graph.table("T1").dimensions[0].members
+
+    with monkeypatch.context() as patch:
+        patch.delattr("cbsqa.kg_builder.graph._MEMBERS")
+        cached = periods()
+    gc.collect()
+    for path in index.glob("code-lists.sqlite*"):
+        path.unlink()
+    (index / "code-lists.sqlite").write_bytes(b"damaged" * 1000)
+    assert periods() == cached == (Member("2022JJ00", "2022"), Member("2023JJ00", "2023"))

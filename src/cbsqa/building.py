@@ -12,6 +12,7 @@ import msgspec
 
 from cbsqa.deploying import publisher
 from cbsqa.errors import IndexUnusableError
+from cbsqa.kg_builder.code_lists import CodeLists
 from cbsqa.kg_builder.graph import write_graph
 from cbsqa.kg_builder.harvest import Harvest, KeptTables, harvest
 from cbsqa.kg_builder.index_folder import IndexFolder, Manifest, Origin
@@ -75,6 +76,7 @@ def write_version(
     tables, concepts, model = found.tables, thesauri.with_built_in(), Encoder(encoder, progress)
     (draft / THESAURI_FILE).write_bytes(msgspec.json.encode(thesauri))
     write_graph(draft / "graph", progress(tables, len(tables), "Writing the graph"), concepts)
+    CodeLists(draft.parent).add(tables)
     build_search_index(tables, concepts, model, progress).save(draft / "search")
     return Manifest(
         version=draft.name,

@@ -3,7 +3,7 @@
 import os
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from cbsqa.answers.answer import Answer
 from cbsqa.errors import InputError
@@ -25,7 +25,7 @@ class Engine:
 
     def __init__(self, path: Path, settings: Settings, earlier: "Engine | None" = None) -> None:
         """From `earlier`, the same folder before an update, this takes over whatever still holds."""
-        self.settings, self.is_graph = settings, IndexFolder(path).manifest().origin.kind in ("rdf", "cypher")
+        self.settings, self.is_graph = settings, IndexFolder(path).manifest().origin.is_graph
         self.backend: TableBackend | GraphBackend
         # Only the one that is needed is imported, which a single question from the command line notices.
         if self.is_graph:
@@ -66,13 +66,13 @@ class Engine:
     def tables(self) -> "TableBackend":
         if self.is_graph:
             raise InputError("This needs an index of tables, and this index holds a graph")
-        return self.backend  # type: ignore[return-value]
+        return cast("TableBackend", self.backend)
 
     @property
     def graph(self) -> "GraphBackend":
         if not self.is_graph:
             raise InputError("This needs an index of an RDF or Cypher graph, and this index holds tables")
-        return self.backend  # type: ignore[return-value]
+        return cast("GraphBackend", self.backend)
 
     @property
     def index(self) -> "OpenedIndex":

@@ -40,16 +40,24 @@ class KeyValueStore:
     """A cache in one SQLite file, shared between threads and processes.
 
     Past `capacity` the oldest entries go. A damaged file starts again, empty.
-    An `optional` one that stops working, as on a full disk, finds and keeps nothing instead of failing.
     """
 
-    def __init__(self, path: Path, capacity: int | None = None, *, optional: bool = False) -> None:
+    def __init__(self, path: Path, capacity: int | None = None) -> None:
         self._path, self._capacity, self._optional = path, capacity, False
         self._lock = threading.Lock()
         self._database: sqlite3.Connection | None = None
         path.parent.mkdir(parents=True, exist_ok=True)
         self.get("")  # An unusable path fails here, where the caller can still choose another.
-        self._optional = optional
+
+    @classmethod
+    def dispensable(cls, path: Path, capacity: int) -> "KeyValueStore":
+        """One that never fails. In a read-only folder it lives in memory, and on a full disk it keeps nothing."""
+        try:
+            store = cls(path, capacity)
+        except IndexUnusableError:
+            store = cls(IN_MEMORY, capacity)
+        store._optional = True
+        return store
 
     def get(self, key: str) -> bytes | None:
         query = "SELECT value FROM entries WHERE key = ?"

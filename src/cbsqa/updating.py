@@ -1,7 +1,7 @@
 """Brings an index up to date with its source, doing only the work that the changes call for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
@@ -22,6 +22,7 @@ from cbsqa.building import (
 )
 from cbsqa.deploying import publisher
 from cbsqa.errors import InputError, SourceError, SourceUnavailableError
+from cbsqa.kg_builder.code_lists import CodeLists
 from cbsqa.kg_builder.graph import KnowledgeGraph
 from cbsqa.kg_builder.graph_patch import patch_graph
 from cbsqa.kg_builder.harvest import Harvest, KeptTables, harvest
@@ -29,9 +30,9 @@ from cbsqa.kg_builder.index_folder import IndexFolder, Manifest
 from cbsqa.kg_builder.thesaurus import Concept, built_in_concepts
 from cbsqa.progress import Progress, silent
 from cbsqa.retrieval.encoder import Encoder
-from cbsqa.retrieval.indexing import build_search_index, same_text, table_rows
+from cbsqa.retrieval.indexing import ROW_ARRAYS, build_search_index, same_text, table_rows
 from cbsqa.retrieval.replica import Replica
-from cbsqa.retrieval.search_index import copy_with_rows, stored_tables
+from cbsqa.retrieval.search_index import copy_with_rows, stored_rows, stored_tables
 from cbsqa.sources.catalogue import select_tables
 from cbsqa.sources.tables import Source, Table, TableInfo
 from cbsqa.storage import link_or_copy
@@ -113,6 +114,27 @@ def _content(table: Table) -> bytes:
     return msgspec.json.encode(table)
 
 
+def _update_search(
+    current: _Current,
+    target: Path,
+    changes: Changes,
+    fresh: Mapping[str, Table],
+    all_tables: Callable[[], list[Table]],
+    progress: Progress,
+) -> None:
+    source = current.path / "search"
+    reworded = any(not same_text(current.graph.table(name), fresh[name]) for name in changes.changed)
+    if changes.added or changes.dropped or reworded:
+        # Word counts decide how every other label is split and weighed, so all of them are indexed again.
+        stored = zip(current.infos, stored_rows(source, ROW_ARRAYS), strict=True)
+        known_rows = {name: rows for name, rows in stored if name not in fresh}
+        concepts, encoder = current.thesauri.with_built_in(), Encoder(current.manifest.encoder, progress)
+        build_search_index(all_tables(), concepts, encoder, progress, known_rows).save(target)
+    else:
+        places = ((row, fresh[name]) for row, name in enumerate(current.infos) if name in fresh)
+        copy_with_rows(source, target, {row: (table.info, table_rows(table)) for row, table in places})
+
+
 def _update_tables(current: _Current, draft: Path, progress: Progress) -> Update:
     listing, kept = list_service(current.manifest.origin), kept_tables(current.manifest.origin, draft.parent)
     infos = _selection(listing, current)
@@ -151,14 +173,8 @@ def _update_tables(current: _Current, draft: Path, progress: Progress) -> Update
         manifest.version, concepts = draft.name, current.thesauri.with_built_in()
         link_or_copy(current.path / THESAURI_FILE, draft / THESAURI_FILE)
         patch_graph(current.path / "graph", draft / "graph", list(fresh.values()), changes.dropped, concepts)
-        reworded = any(not same_text(current.graph.table(name), fresh[name]) for name in changes.changed)
-        if changes.added or changes.dropped or reworded:
-            # Word counts decide how every other label is split and weighed, so all of them are indexed again.
-            build_search_index(all_tables(), concepts, Encoder(encoder, progress), progress).save(draft / "search")
-        else:
-            places = ((row, fresh[name]) for row, name in enumerate(current.infos) if name in fresh)
-            rows = {row: (table.info, table_rows(table)) for row, table in places}
-            copy_with_rows(current.path / "search", draft / "search", rows)
+        CodeLists(draft.parent).add(fresh.values())
+        _update_search(current, draft / "search", changes, fresh, all_tables, progress)
     return Update(manifest, changes)
 
 
@@ -166,7 +182,7 @@ def update_index(path: Path, progress: Progress = silent) -> Update:
     """Keeps the selection, thesauri, encoder and servers of the build. The index keeps working throughout."""
     folder = IndexFolder(path)
     manifest = folder.manifest()
-    if manifest.origin.kind in ("rdf", "cypher"):
+    if manifest.origin.is_graph:
         from cbsqa.graph_building import build_graph_index
 
         return Update(build_graph_index(path, manifest.origin, encoder=manifest.encoder, progress=progress), None)

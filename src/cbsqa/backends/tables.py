@@ -11,6 +11,7 @@ from cbsqa.answers.compose import DEMO_MARK, compose
 from cbsqa.answers.verdict import Verdict
 from cbsqa.execution.executor import Executor
 from cbsqa.execution.refusals import ChoiceNeededError, RefusalError
+from cbsqa.kg_builder.stored_graph import StoredGraph
 from cbsqa.models.decoders import Decoder, load_decoder
 from cbsqa.models.follow_up import follow_up
 from cbsqa.models.grammar import Grammar
@@ -27,7 +28,8 @@ from cbsqa.text import LANGUAGES, GraphLanguage
 
 class TableBackend:
     def __init__(self, path: Path, settings: Settings, earlier: "TableBackend | None" = None) -> None:
-        self.index = index = OpenedIndex(path, earlier.index if earlier else None)
+        index = OpenedIndex(path, earlier.index if earlier else None)
+        self.index: OpenedIndex = index
         self.settings, self.official = settings, index.source.official
         self.executor = Executor(index.graph, index.source)
         if earlier and earlier.index.manifest.encoder == index.manifest.encoder:
@@ -84,6 +86,9 @@ class TableBackend:
     def search_tables(self, question: str, limit: int = 10) -> list[TableInfo]:
         candidates = retrieve(self.index.match(question), self.settings.retriever)
         return self.decoder.rank_tables(Grammar(candidates, self.index.graph))[:limit]
+
+    def rdf_graph(self) -> StoredGraph:
+        return self.index.graph
 
     def _marked(self, answer: Answer) -> Answer:
         if not self.index.source.official:

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
 
 import click
 
 from cbsqa.cli.indexing import encoder_option
-from cbsqa.cli.options import index_option, show_progress
+from cbsqa.cli.options import index_option, report_build, show_progress
 
 _files_argument = click.argument("files", metavar="FILE...", nargs=-1, type=click.Path(exists=True, path_type=Path))
 
@@ -17,17 +16,12 @@ def _build_graph(
 ) -> None:
     if bool(files) == bool(url):
         raise click.UsageError(f"Give either files or {'--endpoint' if kind == 'rdf' else '--url'}.")
-    if url and "@" in urlsplit(url).netloc:
-        raise click.UsageError(
-            "The index remembers the address, so put a user and password in the environment instead."
-        )
     from cbsqa.graph_building import build_graph_index
     from cbsqa.kg_builder.index_folder import Origin
     from cbsqa.storage import default_index
 
     path, origin = index or default_index(), Origin(kind, url, paths=tuple(str(own.absolute()) for own in files))
-    counts = build_graph_index(path, origin, encoder=encoder, progress=show_progress).counts
-    click.echo(f"Indexed {', '.join(f'{count:,} {name}' for name, count in counts.items())} in {path}", err=True)
+    report_build(build_graph_index(path, origin, encoder=encoder, progress=show_progress), path)
 
 
 @click.command()

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from cbsqa.cli.options import BASE_URL_VARIABLE, demo_option, index_option, open_engine, report_build, show_progress
+from cbsqa.cli.options import (
+    BASE_URL_VARIABLE,
+    collect_garbage_rarely,
+    demo_option,
+    index_option,
+    open_engine,
+    report_build,
+    show_progress,
+)
 from cbsqa.cli.server_options import chosen_servers, search_options, server_options
 
 if TYPE_CHECKING:
@@ -28,6 +36,7 @@ def _build_tables(
     from cbsqa.building import build_index
     from cbsqa.storage import default_index
 
+    collect_garbage_rarely()
     path = index or default_index()
     manifest = build_index(path, origin, thesauri=thesauri, encoder=encoder, servers=servers, progress=show_progress)
     report_build(manifest, path)
@@ -101,7 +110,7 @@ def graph(sparql: str | None, index: Path | None, demo: bool, as_json: bool, out
         raise click.UsageError("--json needs a query; the export is always Turtle.")
     import pyoxigraph as ox
 
-    knowledge = open_engine(index, demo).index.graph
+    knowledge = open_engine(index, demo).backend.rdf_graph()
     if sparql is None:
         knowledge.export_turtle(output)
     elif isinstance(results := knowledge.query(sparql), ox.QueryTriples):

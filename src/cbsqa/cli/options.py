@@ -1,5 +1,6 @@
 """What the commands share: options, progress, and finding the index."""
 
+import gc
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 BASE_URL_VARIABLE = "CBSQA_BASE_URL"
 INDEX_VARIABLE = "CBSQA_INDEX"
+_YOUNG_OBJECTS = 200_000
 _HELP = {
     "retriever": "How candidate tables are found.",
     "voting": "How the neural decoder picks among expressions.",
@@ -54,9 +56,14 @@ def show_progress(items: Iterable[Item], total: int, description: str) -> Iterab
     return track(items, description.ljust(28), total, console=Console(stderr=True), disable=not total)
 
 
+def collect_garbage_rarely() -> None:
+    """Tables are millions of objects that stay in use. `gc.freeze` would also keep a replaced index in memory."""
+    gc.set_threshold(_YOUNG_OBJECTS)
+
+
 def contents(manifest: "Manifest") -> str:
     tables = [f"{manifest.tables} table{'s' * (manifest.tables != 1)}"] if manifest.tables else []
-    return ", ".join([*tables, *(f"{count} {name}" for name, count in manifest.counts.items())])
+    return ", ".join([*tables, *(f"{count:,} {name}" for name, count in manifest.counts.items())])
 
 
 def report_skipped(manifest: "Manifest", *, err: bool = True) -> None:
@@ -84,6 +91,7 @@ def report_build(manifest: "Manifest", path: Path) -> None:
 
 def open_engine(index: Path | None, demo: bool = False, build_default: bool = False, **settings: str) -> "Engine":
     """With `build_default`, a missing index at the default location is built first."""
+    collect_garbage_rarely()
     from cbsqa.engine import Engine
     from cbsqa.kg_builder.index_folder import IndexFolder, Origin
     from cbsqa.storage import default_index

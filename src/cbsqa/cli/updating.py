@@ -1,6 +1,5 @@
 """`cbsqa update` and `cbsqa status`."""
 
-import gc
 import json
 import time
 from datetime import UTC, datetime, timedelta
@@ -8,10 +7,16 @@ from pathlib import Path
 
 import click
 
-from cbsqa.cli.options import contents, index_option, report_build, report_skipped, server_places, show_progress
+from cbsqa.cli.options import (
+    collect_garbage_rarely,
+    contents,
+    index_option,
+    report_build,
+    report_skipped,
+    server_places,
+    show_progress,
+)
 from cbsqa.text import listing, tidy
-
-_YOUNG_OBJECTS = 200_000
 
 
 @click.command()
@@ -21,7 +26,7 @@ def update(index: Path | None) -> None:
     from cbsqa.storage import default_index
     from cbsqa.updating import update_index
 
-    gc.set_threshold(_YOUNG_OBJECTS)  # An update makes millions of objects that all stay in use.
+    collect_garbage_rarely()
     path = index or default_index()
     manifest, changes = update_index(path, show_progress)
     if changes is None:

@@ -1,27 +1,25 @@
-"""The stored graph: SPARQL expansion of a table into its legal measures and members, queries and export."""
+"""The graph of StatLine: SPARQL expansion of a table into its legal measures and members."""
 
 import csv
 import io
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import cast
 
 import pyoxigraph as ox
 
-from cbsqa.errors import ExpressionError, IndexUnusableError, InputError
+from cbsqa.errors import ExpressionError
+from cbsqa.kg_builder.code_lists import CodeLists
+from cbsqa.kg_builder.stored_graph import StoredGraph, damaged_graph, writing_store
 from cbsqa.kg_builder.thesaurus import Concept, Phrase
 from cbsqa.kg_builder.triples import GraphWriter
 from cbsqa.kg_builder.vocabulary import PREFIXES, SKOS, path_titles, resource
 from cbsqa.sources.tables import Dimension, DimensionKind, Measure, Member, Table, TableInfo
-from cbsqa.text import Language, tidy
+from cbsqa.text import Language
 
 CACHED_TABLES = 1024
-
-QueryResult = ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples
 
 # LATERAL makes the store look up each node's own triples instead of scanning a predicate.
 _DETAILS = """
@@ -49,36 +47,19 @@ _CONCEPT_LABELS = """SELECT ?node ?property ?text (LANG(?text) AS ?language) {
 csv.field_size_limit(2**31 - 1)  # A description can exceed the default.
 
 
-@contextmanager
-def writing_store(folder: Path) -> Iterator[ox.Store]:
-    try:
-        store = ox.Store(folder)
-        yield store
-        store.flush()
-    except RuntimeError as error:  # How the store reports some failed writes.
-        raise OSError(tidy(str(error))) from error
-
-
 def write_graph(folder: Path, tables: Iterable[Table], concepts: Sequence[Concept]) -> None:
     with writing_store(folder) as store:
         store.bulk_extend(GraphWriter(concepts).quads(tables))
         store.optimize()
 
 
-def _refuse_service(sparql: str) -> None:
-    """Misspelling the word leaves a valid query valid, unless it is the keyword. So the real parser decides."""
-    misspelt = re.sub(r"(?i)(?<=ser)v(?=ice)", lambda letter: "Q" if letter[0] == "V" else "q", sparql)
-    if misspelt != sparql:
-        try:
-            ox.Store().query(misspelt, prefixes=PREFIXES)
-        except SyntaxError as error:
-            raise InputError("The query is malformed or uses SERVICE; a query reads the local graph only") from error
-
-
-class KnowledgeGraph:
-    def __init__(self, folder: Path, earlier: "KnowledgeGraph | None" = None) -> None:
+class KnowledgeGraph(StoredGraph):
+    def __init__(
+        self, folder: Path, earlier: "KnowledgeGraph | None" = None, code_lists: CodeLists | None = None
+    ) -> None:
         """The dimensions that `earlier` has read stay cached: a code list is named after its content."""
-        self._folder = folder
+        super().__init__(folder, PREFIXES)
+        self._code_lists = code_lists
         self._ids = {name.lower(): name for name in self._table_ids()}
         self._expand = lru_cache(CACHED_TABLES)(self._read_table)
         self._slot: Callable[..., list[Dimension]] = (
@@ -101,28 +82,8 @@ class KnowledgeGraph:
             found[node][predicate == SKOS.altLabel.value].append(Phrase(text, cast(Language, language)))
         return [Concept(tuple(preferred), tuple(others)) for preferred, others in found.values()]
 
-    def query(self, sparql: str) -> QueryResult:
-        """Run a user's read-only query, with the graph's prefixes declared."""
-        try:
-            _refuse_service(sparql)
-            return self._run(sparql)
-        except (SyntaxError, UnicodeError) as error:
-            raise InputError(f"Not a SPARQL query (updates are not allowed): {tidy(str(error))[:200]}") from error
-        except RuntimeError as error:
-            raise InputError(f"Cannot run the query: {tidy(str(error))[:200]}") from error
-
-    def export_turtle(self, output: BinaryIO) -> None:
-        self._store.dump(output, ox.RdfFormat.TURTLE, from_graph=ox.DefaultGraph(), prefixes=PREFIXES)
-
-    @cached_property
-    def _store(self) -> ox.Store:
-        return ox.Store.read_only(str(self._folder))
-
     def _table_ids(self) -> Sequence[str]:
         return [row[0] for row in self._rows(_TABLE_IDS)]
-
-    def _run(self, sparql: str) -> QueryResult:
-        return self._store.query(sparql, prefixes=PREFIXES)
 
     def _solutions(self, query: str) -> ox.QuerySolutions:
         return cast(ox.QuerySolutions, self._run(query))
@@ -137,7 +98,7 @@ class KnowledgeGraph:
             # Through CSV, since building a Python object per term takes longer than the query.
             text = (solutions.serialize(format=ox.QueryResultsFormat.CSV) or b"").decode()
         except (OSError, RuntimeError) as error:
-            raise IndexUnusableError(f"The index's graph is damaged; build it again ({error})") from error
+            raise damaged_graph(error) from error
         return list(csv.reader(io.StringIO(text)))[1:]
 
     def _read_table(self, identifier: str) -> Table:
@@ -156,6 +117,9 @@ class KnowledgeGraph:
         return slot[0]
 
     def _read_dimension(self, code: str, title: str, kind: str, codes: str) -> Dimension:
-        rows = self._list(_MEMBERS, codes=ox.NamedNode(codes))
-        members = tuple(Member(c, t, d, path_titles(path), status) for c, t, d, path, status in rows)
+        members = self._code_lists.members(codes, self._read_members) if self._code_lists else self._read_members(codes)
         return Dimension(code, title, cast(DimensionKind, kind), members)
+
+    def _read_members(self, codes: str) -> tuple[Member, ...]:
+        rows = self._list(_MEMBERS, codes=ox.NamedNode(codes))
+        return tuple(Member(c, t, d, path_titles(path), status) for c, t, d, path, status in rows)

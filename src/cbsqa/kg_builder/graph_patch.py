@@ -6,7 +6,7 @@ from typing import cast
 
 import pyoxigraph as ox
 
-from cbsqa.kg_builder.graph import writing_store
+from cbsqa.kg_builder.stored_graph import writing_store
 from cbsqa.kg_builder.thesaurus import Concept
 from cbsqa.kg_builder.triples import GraphWriter
 from cbsqa.kg_builder.vocabulary import QB, SKOS, resource
@@ -29,10 +29,20 @@ def _remove(store: ox.Store, quads: set[ox.Quad]) -> None:
     for quad in quads:
         store.remove(quad)
     for link, part in {(quad.predicate, quad.object) for quad in quads if quad.predicate in _TO_SHARED_PART}:
-        if not any(store.quads_for_pattern(None, link, part, ox.DefaultGraph())):
-            members = (quad.subject for quad in store.quads_for_pattern(None, SKOS.inScheme, part, ox.DefaultGraph()))
-            nodes = cast(list[ox.NamedNode], [part, *members])
-            _remove(store, {quad for node in nodes for quad in _description(store, node)})
+        _remove_if_unused(store, link, cast(ox.NamedNode, part))
+
+
+def _remove_if_unused(store: ox.Store, link: ox.NamedNode, part: ox.NamedNode) -> None:
+    if any(store.quads_for_pattern(None, link, part, ox.DefaultGraph())):
+        return
+    # In SPARQL, since a code list can have 100,000 triples.
+    members = f"?member {SKOS.inScheme} {part} LATERAL"
+    in_groups = store.query(f"SELECT DISTINCT ?group {{ {members} {{ ?member {SKOS.broader} ?group }} }}")
+    groups = [row[0] for row in cast(ox.QuerySolutions, in_groups)]
+    store.update(f"DELETE {{ ?member ?p ?o }} WHERE {{ {members} {{ ?member ?p ?o }} }}")
+    _remove(store, set(_description(store, part)))
+    for group in groups:
+        _remove_if_unused(store, SKOS.broader, group)
 
 
 def patch_graph(

@@ -7,9 +7,10 @@ from typing import cast
 import pyoxigraph as ox
 
 from cbsqa.errors import SourceError
-from cbsqa.kg_builder.servers import StoreAddress, credentials, graph_name, server_deadline
+from cbsqa.kg_builder.servers import StoreAddress, graph_name, server_deadline
 from cbsqa.kg_builder.vocabulary import CBSQA, resource
 from cbsqa.progress import Progress
+from cbsqa.sources.addresses import credentials
 from cbsqa.sources.sparql_endpoint import SparqlEndpoint
 
 # Stores limit the length of an update far more tightly than that of an upload.

@@ -14,6 +14,7 @@ import msgspec
 from cbsqa.errors import IndexUnusableError
 from cbsqa.kg_builder.leases import Lease, remove_unless_leased
 from cbsqa.kg_builder.servers import Deployment
+from cbsqa.text import tidy
 
 FORMAT = 1
 _MANIFEST = "cbsqa-index.json"
@@ -26,6 +27,10 @@ class Origin(msgspec.Struct, frozen=True):
     tables: str = "all"
     paths: tuple[str, ...] = ()
     """Absolute, so that an update finds them from any folder."""
+
+    @property
+    def is_graph(self) -> bool:
+        return self.kind in ("rdf", "cypher")
 
 
 class Manifest(msgspec.Struct, kw_only=True):
@@ -83,6 +88,14 @@ class IndexFolder:
 
     def damaged(self, cause: object) -> IndexUnusableError:
         return IndexUnusableError(f"The index in {self.path} is damaged ({cause}); run `cbsqa build` to make it again")
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Around the loading of a version's files, for damage that left their sizes and times as they were."""
+        try:
+            yield
+        except (OSError, ValueError, RuntimeError, EOFError, KeyError, TypeError, msgspec.DecodeError) as error:
+            raise self.damaged(tidy(str(error))[:120]) from error
 
     def manifest(self) -> Manifest:
         """The current version, after checking that its files are whole."""

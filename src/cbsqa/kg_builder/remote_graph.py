@@ -9,9 +9,11 @@ from typing import BinaryIO, cast
 import pyoxigraph as ox
 
 from cbsqa.errors import InputError, NotFoundError
-from cbsqa.kg_builder.graph import KnowledgeGraph, QueryResult
-from cbsqa.kg_builder.servers import StoreAddress, credentials, graph_name, server_deadline
+from cbsqa.kg_builder.graph import KnowledgeGraph
+from cbsqa.kg_builder.servers import StoreAddress, graph_name, server_deadline
+from cbsqa.kg_builder.stored_graph import QueryResult
 from cbsqa.kg_builder.vocabulary import PREFIXES
+from cbsqa.sources.addresses import credentials
 from cbsqa.sources.sparql_endpoint import SparqlEndpoint
 
 PAGE = 4000

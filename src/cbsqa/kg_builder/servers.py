@@ -1,6 +1,5 @@
 """The servers on which an index keeps its search and its graph. A manifest stores this, so it holds no secrets."""
 
-import os
 import re
 from typing import Literal
 
@@ -8,19 +7,13 @@ import msgspec
 
 from cbsqa.errors import InputError
 from cbsqa.settings import seconds_setting
-from cbsqa.sources.addresses import Credentials, split_credentials
+from cbsqa.sources.addresses import check_address
 
 SearchKind = Literal["elasticsearch", "opensearch"]
-Role = Literal["SEARCH", "SPARQL"]
 
 DEFAULT_NAME = "cbsqa"
 READ_DEADLINE = 10.0
 WRITE_DEADLINE = 600.0
-
-
-def credentials(role: Role) -> Credentials | None:
-    user = os.environ.get(f"CBSQA_{role}_USER")
-    return (user, os.environ.get(f"CBSQA_{role}_PASSWORD", "")) if user else None
 
 
 def graph_name(key: str) -> str:
@@ -31,20 +24,12 @@ def server_deadline(writing: bool) -> float:
     return WRITE_DEADLINE if writing else seconds_setting("CBSQA_SERVER_DEADLINE", READ_DEADLINE)
 
 
-def _check_address(url: str | None, role: Role) -> None:
-    if url is not None and split_credentials(url)[1]:
-        raise InputError(
-            f"The index remembers this address, so give its user and password in CBSQA_{role}_USER and "
-            f"CBSQA_{role}_PASSWORD"
-        )
-
-
 class SearchAddress(msgspec.Struct, frozen=True):
     kind: SearchKind
     url: str
 
     def __post_init__(self) -> None:
-        _check_address(self.url, "SEARCH")
+        check_address(self.url, "SEARCH")
 
 
 class StoreAddress(msgspec.Struct, frozen=True):
@@ -56,7 +41,7 @@ class StoreAddress(msgspec.Struct, frozen=True):
 
     def __post_init__(self) -> None:
         for url in (self.query_url, self.update_url, self.graph_store_url):
-            _check_address(url, "SPARQL")
+            check_address(url, "SPARQL")
 
 
 class Servers(msgspec.Struct, frozen=True):

@@ -1,8 +1,5 @@
 """Other words for the words in labels: the built-in list, country names and a user's SKOS thesaurus."""
 
-import codecs
-import gzip
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from importlib.resources import files
@@ -14,6 +11,7 @@ from babel import Locale
 
 from cbsqa.errors import InputError
 from cbsqa.kg_builder.vocabulary import SKOS
+from cbsqa.sources.packed_files import READ_ERRORS, opened, unpacked_name
 from cbsqa.text import LANGUAGES, Language, tidy
 
 
@@ -49,20 +47,20 @@ def built_in_concepts() -> list[Concept]:
 
 
 def read_skos(path: Path) -> list[Concept]:
-    """The Dutch and English labels of a SKOS file in any RDF format, gzipped or not."""
-    zipped = path.suffix.lower() == ".gz"
-    rdf_format = ox.RdfFormat.from_extension(Path(path.stem if zipped else path).suffix[1:])
+    """The Dutch and English labels of a SKOS file in any RDF format, compressed or not."""
+    rdf_format = ox.RdfFormat.from_extension(unpacked_name(path).suffix[1:])
     if rdf_format is None:
         raise InputError(f"Cannot tell the RDF format of {path}: use an extension such as .ttl, .nt or .rdf")
     labels: dict[str, dict[str, list[Phrase]]] = defaultdict(lambda: defaultdict(list))
     try:
-        content = gzip.decompress(path.read_bytes()) if zipped else path.read_bytes()
-        for quad in ox.parse(content.removeprefix(codecs.BOM_UTF8), rdf_format, lenient=True):
+        with opened(path) as stream:
+            content = stream.read()
+        for quad in ox.parse(content, rdf_format, lenient=True):
             if quad.predicate in (SKOS.prefLabel, SKOS.altLabel) and isinstance(quad.object, ox.Literal):
                 text, tag = tidy(quad.object.value), (quad.object.language or "nl").lower().partition("-")[0]
                 phrases = [Phrase(text, language) for language in LANGUAGES if text and language == tag]
                 labels[str(quad.subject)][quad.predicate.value] += phrases
-    except (OSError, EOFError, SyntaxError, ValueError, zlib.error) as error:
+    except (SyntaxError, ValueError, *READ_ERRORS) as error:
         raise InputError(f"Cannot read the thesaurus {path}: {tidy(str(error))[:200]}") from error
     concepts = [
         Concept(tuple(own[SKOS.prefLabel.value]), tuple(own[SKOS.altLabel.value]))

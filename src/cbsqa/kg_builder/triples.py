@@ -17,6 +17,10 @@ def _digest(content: object) -> str:
     return hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:16]
 
 
+def code_list_name(dimension: Dimension, language: Language) -> str:
+    return _digest((language, dimension.kind, dimension.members))
+
+
 class GraphWriter:
     """Writes each code list and each group once, however many tables share it."""
 
@@ -71,7 +75,7 @@ class GraphWriter:
                 yield from self._dimension(dimension, part, language)
 
     def _dimension(self, node: NamedNode, dimension: Dimension, language: Language) -> Iterator[Quad]:
-        name = _digest((language, dimension.kind, dimension.members))
+        name = code_list_name(dimension, language)
         codes = resource("codes", name)
         yield from self._labelled(node, QB.DimensionProperty, Member(dimension.code, dimension.title), language)
         yield Quad(node, CBSQA.kind, Literal(dimension.kind))

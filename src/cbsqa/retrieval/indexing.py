@@ -3,20 +3,32 @@
 import logging
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache, lru_cache, partial
 from itertools import chain
 
 import bm25s
 import faiss
 import numpy as np
 
+from cbsqa.kg_builder.graphs.columns import Lists
 from cbsqa.kg_builder.thesaurus import Concept, Phrase
 from cbsqa.progress import Progress
 from cbsqa.retrieval.encoder import Encoder, Floats
 from cbsqa.retrieval.labels import Wording, searchable_members, table_note, wording_of
 from cbsqa.retrieval.lexicon import Lexicon
-from cbsqa.retrieval.search_index import BM25_REPEATS, FIELDS, NO_TERM, Array, Arrays, Names, SearchIndex
+from cbsqa.retrieval.search_index import (
+    BM25_B,
+    BM25_K1,
+    BM25_REPEATS,
+    FIELDS,
+    NO_TERM,
+    Array,
+    Arrays,
+    Bm25,
+    Names,
+    SearchIndex,
+)
 from cbsqa.retrieval.words import content_words, stem
 from cbsqa.sources.defaults import default_member
 from cbsqa.sources.periods import GRAINS, YEAR_PATTERN, Period
@@ -27,17 +39,19 @@ from cbsqa.text import LANGUAGES, Language
 logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG.
 
 
-def _ragged(rows: Sequence[Iterable[int]]) -> tuple[Array, Array]:
-    lists = [list(row) for row in rows]
-    return np.cumsum([0, *map(len, lists)]), np.fromiter(chain.from_iterable(lists), np.int32)
+ROW_ARRAYS = ("period_bounds", "region_levels", "table_shapes")
+"""The `Arrays` that depend on no label and no other table."""
+
+_member_wording = lru_cache(maxsize=1 << 17)(wording_of)
 
 
-def _inverted(rows: Iterable[Iterable[int]], size: int) -> tuple[Array, Array]:
-    postings: list[list[int]] = [[] for _ in range(size)]
-    for number, row in enumerate(rows):
-        for item in set(row):
-            postings[item].append(number)
-    return _ragged(postings)
+def _ragged(rows: Sequence[Collection[int]]) -> Lists:
+    return Lists(np.cumsum([0, *map(len, rows)]), np.fromiter(chain.from_iterable(rows), np.int32))
+
+
+def _inverted(rows: Sequence[Collection[int]], size: int) -> Lists:
+    numbers, items = np.repeat(np.arange(len(rows)), list(map(len, rows))), _ragged(rows).items
+    return Lists.of_pairs(items, numbers, size)
 
 
 def _vector_index(vectors: Floats) -> faiss.Index:
@@ -47,12 +61,12 @@ def _vector_index(vectors: Floats) -> faiss.Index:
     return index
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def _member_wordings(dimension: Dimension) -> list[Wording]:
-    return list(map(wording_of, searchable_members(dimension)))
+    return list(map(_member_wording, searchable_members(dimension)))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def _place_keys(dimension: Dimension) -> list[str]:
     named = ((name, member) for name, members in dimension.by_place.items() for member in members if name)
     return [f"{name}|{dimension.levels[member.code] or ''}" for name, member in named]
@@ -90,28 +104,38 @@ class _Terms:
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
         self.ids = {"": NO_TERM}
-        self._spellings: dict[int, Counter[str]] = defaultdict(Counter)
+        self._uses: list[tuple[int, str]] = []
+        self._word_terms = cache(self._read_word)
+        self._phrase_starts = {term.partition(" ")[0] for term in lexicon.synonyms if " " in term}
 
-    def _number(self, term: str, spelling: str) -> int:
-        number = self.ids.setdefault(term, len(self.ids))
-        self._spellings[number][spelling] += 1
-        return number
+    def _number(self, term: str) -> int:
+        return self.ids.setdefault(term, len(self.ids))
+
+    def _read_word(self, word: str, language: Language) -> list[tuple[int, str]]:
+        """The term and spelling of the word, then of its parts if it is a compound."""
+        parts = self._lexicon.parts(word, language)
+        return [(self._number(stem(own, language)), own) for own in ([word, *parts] if len(parts) > 1 else [word])]
+
+    def _phrase_terms(self, words: list[str], language: Language) -> list[int]:
+        found = [NO_TERM] * len(words)
+        if any(stem(word, language) in self._phrase_starts for word in words[:-1]):
+            for run, term in self._lexicon.phrases(words, language):
+                found[run.start : run.stop] = [self._number(term)] * len(run)
+                self._uses.append((self.ids[term], " ".join(words[run.start : run.stop])))
+        return found
 
     def units(self, label: Phrase) -> list[tuple[int, int, int]]:
-        words, language = content_words(label.text), label.language
-        phrase_at = dict.fromkeys(range(len(words)), NO_TERM)
-        for run, term in self._lexicon.phrases(words, language):
-            phrase_at |= dict.fromkeys(run, self._number(term, " ".join(words[run.start : run.stop])))
-        units = []
-        for position, word in enumerate(words):
-            whole = self._number(stem(word, language), word)
-            parts = self._lexicon.parts(word, language)
-            terms = [self._number(stem(part, language), part) for part in parts] if len(parts) > 1 else [whole]
-            units += [(term, whole, phrase_at[position]) for term in terms]
+        words, units = content_words(label.text), []
+        for word, phrase in zip(words, self._phrase_terms(words, label.language), strict=True):
+            terms = self._word_terms(word, label.language)
+            self._uses += terms
+            for term, _ in terms[1:] or terms:
+                units.append((term, terms[0][0], phrase))
         return units or [(NO_TERM, NO_TERM, NO_TERM)]
 
     def spellings(self) -> list[str]:
-        return ["", *(self._spellings[number].most_common(1)[0][0] for number in range(1, len(self.ids)))]
+        commonest = dict(use for use, _ in reversed(Counter(self._uses).most_common()))
+        return ["", *(commonest[number] for number in range(1, len(self.ids)))]
 
 
 def _period_bounds(table: Table) -> Array:
@@ -139,12 +163,8 @@ def _level_shares(table: Table) -> list[float]:
 
 
 def table_rows(table: Table) -> dict[str, Array]:
-    """The table's row in each of the `Arrays` that depend on no label and no other table."""
-    return {
-        "period_bounds": _period_bounds(table),
-        "region_levels": np.array(_level_shares(table), np.float32),
-        "table_shapes": np.array(_shape(table)),
-    }
+    rows = _period_bounds(table), np.array(_level_shares(table), np.float32), np.array(_shape(table))
+    return dict(zip(ROW_ARRAYS, rows, strict=True))
 
 
 def same_text(before: Table, after: Table) -> bool:
@@ -171,9 +191,25 @@ def _phrases(groups: Iterable[tuple[list[str], Language]]) -> dict[Phrase, None]
     return found
 
 
+def _bm25(field_terms: Sequence[set[int]], term_ids: dict[str, int]) -> Bm25:
+    documents = [
+        [term for at, field in enumerate(FIELDS) for term in sorted(field_terms[start + at]) * BM25_REPEATS[field]]
+        or [NO_TERM]
+        for start in range(0, len(field_terms), len(FIELDS))
+    ]
+    model = bm25s.BM25(method="bm25+", k1=BM25_K1, b=BM25_B)
+    model.index((documents, term_ids), create_empty_token=False, show_progress=False)
+    return Bm25(model.scores, partial(model.save, show_progress=False))
+
+
 def build_search_index(
-    tables: Sequence[Table], concepts: Sequence[Concept], encoder: Encoder, progress: Progress
+    tables: Sequence[Table],
+    concepts: Sequence[Concept],
+    encoder: Encoder,
+    progress: Progress,
+    known_rows: Mapping[str, dict[str, Array]] = {},
 ) -> SearchIndex:
+    """`known_rows` are the `table_rows` that an update already has, by identifier."""
     texts = [_TableText(table) for table in progress(tables, len(tables), "Collecting labels")]
     empty = [Phrase("", language) for language in LANGUAGES]
     embedded = dict.fromkeys(empty) | _phrases((text.embedded, text.language) for text in texts)
@@ -196,23 +232,17 @@ def build_search_index(
         for text in texts
         for field in FIELDS
     ]
-    documents = [
-        [term for at, field in enumerate(FIELDS) for term in sorted(field_terms[start + at]) * BM25_REPEATS[field]]
-        or [NO_TERM]
-        for start in range(0, len(field_terms), len(FIELDS))
-    ]
-    bm25 = bm25s.BM25(method="bm25+", k1=1.5, b=0.45)
-    bm25.index((documents, terms.ids), create_empty_token=False, show_progress=False)
-    frequency = np.bincount(np.fromiter(chain.from_iterable(map(set, documents)), int), minlength=len(terms.ids))
+    bm25 = _bm25(field_terms, terms.ids)
+    frequency = np.diff(bm25.scores["indptr"])
     # On a scale from 0 to 1 whatever the number of tables, so that one model serves every index.
     idf = (np.log((len(tables) + 20) / (frequency + 1)) / np.log(len(tables) + 20)).astype(np.float32)
 
     entries = [[label_ids[text.language][label] for label, _ in text.entries] for text in texts]
-    rows = list(map(table_rows, tables))
+    rows = [known_rows.get(table.info.id) or table_rows(table) for table in tables]
     arrays = Arrays(
         idf,
         np.cumsum([0, *map(len, units)]),
-        np.array(list(chain.from_iterable(units)), np.int32),
+        np.fromiter(chain.from_iterable(chain.from_iterable(units)), np.int32).reshape(-1, 3),
         *_inverted(label_terms, len(terms.ids)),
         *_inverted(field_terms, len(terms.ids)),
         *_ragged(entries),
@@ -220,7 +250,7 @@ def build_search_index(
         *_inverted(entries, len(embedded)),
         *_ragged(list(places.values())),
         np.array([label_ids[table.info.language][table.info.title] for table in tables]),
-        **{name: np.array([own[name] for own in rows]) for name in rows[0]},
+        **{name: np.array([own[name] for own in rows]) for name in ROW_ARRAYS},
     )
     names = Names(
         [table.info for table in tables],

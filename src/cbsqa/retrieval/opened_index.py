@@ -1,14 +1,10 @@
 """An index, opened: its graph and its source at once, its search structures on first use."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
-
-from cbsqa.errors import IndexUnusableError
+from cbsqa.kg_builder.code_lists import CodeLists
 from cbsqa.kg_builder.graph import KnowledgeGraph
 from cbsqa.kg_builder.index_folder import IndexFolder
 from cbsqa.kg_builder.remote_graph import RemoteGraph
@@ -21,17 +17,9 @@ from cbsqa.settings import seconds_setting
 from cbsqa.sources.cbs import DEADLINE, RECHECK_AFTER, CbsSource
 from cbsqa.sources.demo import DemoSource
 from cbsqa.sources.tables import Source
-from cbsqa.storage import IN_MEMORY, KeyValueStore
-from cbsqa.text import tidy
+from cbsqa.storage import KeyValueStore
 
 CACHED_REPLIES = 50_000
-
-
-def _cell_cache(path: Path) -> KeyValueStore:
-    try:
-        return KeyValueStore(path / "cells.sqlite", CACHED_REPLIES, optional=True)
-    except IndexUnusableError:  # An index in a read-only folder still answers.
-        return KeyValueStore(IN_MEMORY, CACHED_REPLIES)
 
 
 class OpenedIndex:
@@ -49,11 +37,11 @@ class OpenedIndex:
         if earlier and earlier.manifest.version == manifest.version:
             self.graph, self.matcher = earlier.graph, earlier.matcher
         else:
-            with self._reading():
+            with self.folder.reading():
                 self.graph = self._open_graph(earlier.graph if earlier else None)
         self.source: Source = DemoSource()
         if manifest.origin.kind == "cbs":
-            self._cells = self._cells or _cell_cache(path)
+            self._cells = self._cells or KeyValueStore.dispensable(path / "cells.sqlite", CACHED_REPLIES)
             recheck_after = seconds_setting("CBSQA_RECHECK_AFTER", RECHECK_AFTER)
             # A table that was kept as it was has a date that is known to be old.
             outdated = not manifest.skipped.keys().isdisjoint(self.graph.table_ids)
@@ -67,26 +55,19 @@ class OpenedIndex:
         elif manifest.origin.kind == "files":
             from cbsqa.sources.downloads import open_downloads
 
-            with self._reading():
+            with self.folder.reading():
                 self.source = open_downloads(path / manifest.version / "downloads")
 
     def _open_graph(self, earlier: KnowledgeGraph | None) -> KnowledgeGraph:
         version, deployed = self.folder.path / self.manifest.version, self.manifest.deployed
         if not (deployed and deployed.servers.store):
-            return KnowledgeGraph(version / "graph", earlier)
+            return KnowledgeGraph(version / "graph", earlier, CodeLists(self.folder.path))
         ids = [info.id for info in stored_tables(version / "search")]
         return RemoteGraph(deployed.servers.store, deployed.key, ids, version / "graph", earlier)
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, ValueError, RuntimeError, EOFError, KeyError, TypeError, msgspec.DecodeError) as error:
-            raise self.folder.damaged(tidy(str(error))[:120]) from error
-
     @cached_property
     def matcher(self) -> Matcher:
-        with self._reading():
+        with self.folder.reading():
             search = SearchIndex.load(self.folder.path / self.manifest.version / "search")
         self._encoder = self._encoder or Encoder(self.manifest.encoder)
         if (deployed := self.manifest.deployed) and deployed.servers.search:

@@ -1,28 +1,28 @@
 """The stored search structures: plain arrays and JSON, memory-mapped when opened."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import bm25s
 import faiss
 import msgspec
 import numpy as np
-import numpy.typing as npt
 
+from cbsqa.kg_builder.graphs import columns
 from cbsqa.retrieval.lexicon import Lexicon
 from cbsqa.sources.tables import TableInfo
 from cbsqa.storage import link_or_copy
 from cbsqa.text import Language
 
-Array = npt.NDArray[Any]
+Array = columns.Array
 
 FIELDS = ("title", "note", "measures", "members", "dimensions", "regions")
 BM25_REPEATS = {"title": 5, "note": 1, "measures": 2, "members": 1, "dimensions": 1, "regions": 0}
+BM25_K1, BM25_B = 1.5, 0.45
 EMPTY_LABEL = 0
 NO_TERM = 0
 
@@ -30,7 +30,7 @@ NO_TERM = 0
 def ragged_positions(starts: Array, rows: Array) -> tuple[Array, Array]:
     """For lists stored end to end: the positions of the items of `rows`, and the length of each row."""
     lengths = starts[rows + 1] - starts[rows]
-    return np.repeat(starts[rows] - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum()), lengths
+    return columns.ranges(starts[rows], lengths), lengths
 
 
 class Names(msgspec.Struct):
@@ -73,6 +73,20 @@ class Arrays:
     """[table] -> measures, ordinary dimensions, those without a default, time dimensions, region dimensions"""
 
 
+class Bm25(NamedTuple):
+    """The scores that bm25s computed. Read without that library, whose import a single question would notice."""
+
+    scores: Mapping[str, Any]
+    """A matrix of tables by terms, in compressed sparse columns: data, indices, indptr and num_docs."""
+    save: Callable[[Path], object]
+
+    @classmethod
+    def load(cls, folder: Path, tables: int) -> "Bm25":
+        parts = ("data", "indices", "indptr")
+        arrays = columns.load_columns(folder, [f"{part}.csc.index" for part in parts])
+        return cls(dict(zip(parts, arrays, strict=True), num_docs=tables), partial(shutil.copytree, folder))
+
+
 def _check_arrays(folder: Path) -> None:
     """On a full disk, NumPy can leave the end of an array unwritten without an error."""
     for path in folder.rglob("*.npy"):
@@ -86,6 +100,11 @@ def stored_tables(folder: Path) -> list[TableInfo]:
     """`Names.tables`, without loading the rest."""
     parts = msgspec.json.decode((folder / "names.json").read_bytes(), type=dict[str, msgspec.Raw])
     return msgspec.json.decode(parts["tables"], type=list[TableInfo])
+
+
+def stored_rows(folder: Path, names: Sequence[str]) -> list[dict[str, Array]]:
+    """Each table's row in the named arrays."""
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns.load_columns(folder, names), strict=True)]
 
 
 def copy_with_rows(source: Path, target: Path, rows: Mapping[int, tuple[TableInfo, Mapping[str, Any]]]) -> None:
@@ -111,7 +130,7 @@ def copy_with_rows(source: Path, target: Path, rows: Mapping[int, tuple[TableInf
 class SearchIndex:
     names: Names
     arrays: Arrays
-    bm25: bm25s.BM25
+    bm25: Bm25
     label_vectors: faiss.Index
     """For the labels with the lowest numbers; notes have none."""
     term_vectors: faiss.Index
@@ -139,7 +158,7 @@ class SearchIndex:
         (folder / "names.json").write_bytes(msgspec.json.encode(self.names))
         for field in fields(Arrays):
             np.save(folder / f"{field.name}.npy", getattr(self.arrays, field.name))
-        self.bm25.save(folder / "bm25", show_progress=False)
+        self.bm25.save(folder / "bm25")
         # Through Python, since faiss does not report a write that fails on closing.
         (folder / "labels.faiss").write_bytes(faiss.serialize_index(self.label_vectors).data)
         (folder / "terms.faiss").write_bytes(faiss.serialize_index(self.term_vectors).data)
@@ -147,10 +166,11 @@ class SearchIndex:
 
     @classmethod
     def load(cls, folder: Path) -> "SearchIndex":
+        names = msgspec.json.decode((folder / "names.json").read_bytes(), type=Names)
         return cls(
-            msgspec.json.decode((folder / "names.json").read_bytes(), type=Names),
-            Arrays(*(np.asarray(np.load(folder / f"{field.name}.npy", mmap_mode="r")) for field in fields(Arrays))),
-            bm25s.BM25.load(folder / "bm25", mmap=True, load_vocab=False, show_progress=False),
+            names,
+            Arrays(*columns.load_columns(folder, [field.name for field in fields(Arrays)])),
+            Bm25.load(folder / "bm25", len(names.tables)),
             faiss.read_index(str(folder / "labels.faiss"), faiss.IO_FLAG_MMAP_IFC),
             faiss.read_index(str(folder / "terms.faiss"), faiss.IO_FLAG_MMAP_IFC),
         )

@@ -9,7 +9,8 @@ import msgspec
 
 from cbsqa.errors import NotFoundError, SourceError, SourceUnavailableError
 from cbsqa.extras import needing
-from cbsqa.kg_builder.servers import SearchAddress, credentials, server_deadline
+from cbsqa.kg_builder.servers import SearchAddress, server_deadline
+from cbsqa.sources.addresses import credentials
 from cbsqa.text import tidy
 
 Json = dict[str, Any]

@@ -9,7 +9,7 @@ from cbsqa.errors import SourceError
 from cbsqa.kg_builder.servers import Deployment
 from cbsqa.progress import Progress
 from cbsqa.retrieval.encoder import Floats
-from cbsqa.retrieval.search_index import BM25_REPEATS, FIELDS, Array, SearchIndex
+from cbsqa.retrieval.search_index import BM25_B, BM25_K1, BM25_REPEATS, FIELDS, Array, SearchIndex
 from cbsqa.retrieval.search_server import Json, RefusedRequestError, SearchServer
 from cbsqa.text import Language
 
@@ -23,12 +23,12 @@ def _token(spelling: str) -> str:
     return spelling.replace(" ", "_")
 
 
-def _layout(search: SearchIndex) -> tuple[Json, Json]:
+def _layout() -> tuple[Json, Json]:
     settings = {
         # One shard holds all of StatLine, and gives every table the same term statistics.
         "number_of_shards": 1,
         "auto_expand_replicas": "0-2",
-        "similarity": {"default": {"type": "BM25", "k1": search.bm25.k1, "b": search.bm25.b}},
+        "similarity": {"default": {"type": "BM25", "k1": BM25_K1, "b": BM25_B}},
         # The analysers' own stop lists would drop negations such as "zonder", which labels turn on.
         "analysis": {"analyzer": {own: {"type": kind, "stopwords": "_none_"} for own, kind in _ANALYSERS.items()}},
     }
@@ -64,7 +64,7 @@ def _label_documents(search: SearchIndex, progress: Progress) -> Iterator[tuple[
 
 def write_server_index(server: SearchServer, name: str, search: SearchIndex, progress: Progress) -> tuple[float, bool]:
     """Returns `Deployment.bm25_scale`, and whether the server took the vectors."""
-    settings, mappings = _layout(search)
+    settings, mappings = _layout()
     fields = mappings["properties"] | {"vector": server.dialect.vector_field(search.label_vectors.d)}
     try:
         server.create(name, settings | server.dialect.vector_settings, mappings | {"properties": fields})

@@ -5,8 +5,9 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -16,6 +17,7 @@ import tenacity
 import urllib3
 
 from cbsqa.errors import NotFoundError, SourceError, SourceUnavailableError
+from cbsqa.sources.replies import FAILED, MAX_DEADLINE, TOO_SLOW, Reply, start_download
 from cbsqa.text import tidy
 
 ATTEMPTS = 4
@@ -24,8 +26,6 @@ SLOT_SECONDS = 0.5
 """A request that takes longer gives its place to the next, so that hung ones hold nobody up."""
 MAX_REDIRECTS = 5
 MAX_PAGES = 500
-MAX_DEADLINE = 86_400.0
-MAX_REPLY_BYTES = 200_000_000
 
 Row = dict[str, Any]
 _BACKOFF = tenacity.wait_exponential(multiplier=0.2)
@@ -120,43 +120,23 @@ class JsonClient:
         place = url.partition("?")[0]
         try:
             reply, body = self._in_time(url, ends, silence)
-        except (requests.Timeout, urllib3.exceptions.TimeoutError, TimeoutError) as error:
+        except TOO_SLOW as error:
             raise SourceUnavailableError(f"CBS did not answer within {self._deadline:g} s at {place}") from error
-        except (requests.RequestException, urllib3.exceptions.HTTPError, UnicodeError) as error:
+        except FAILED as error:
             kind = DroppedError if isinstance(error, requests.ConnectionError) else SourceUnavailableError
             raise kind(f"CBS is unreachable at {place} ({type(error).__name__})") from error
         return _decoded(reply, body, place)
 
-    def _in_time(self, url: str, ends: float, silence: float) -> tuple[requests.Response, bytes]:
-        """Waits for a thread, since a socket's timeout restarts with each byte and does not cover a name look-up."""
-        outcome: Future[tuple[requests.Response, bytes]] = Future()
-
-        def download() -> None:
-            try:
-                outcome.set_result(self._download(url, ends, silence))
-            except Exception as error:
-                outcome.set_exception(error)
-
+    def _in_time(self, url: str, ends: float, silence: float) -> Reply:
+        send = partial(self._session.get, url, timeout=silence, stream=True)
         if not self._slots.acquire(timeout=max(0, ends - time.monotonic())):
             raise TimeoutError
         try:
-            threading.Thread(target=download, daemon=True).start()  # A pool's threads would hold up the exit.
+            outcome = start_download(send, ends, f"CBS at {url.partition('?')[0]}")
             wait([outcome], min(SLOT_SECONDS, ends - time.monotonic()))
         finally:
             self._slots.release()
         return outcome.result(ends - time.monotonic())
-
-    def _download(self, url: str, ends: float, silence: float) -> tuple[requests.Response, bytes]:
-        with self._session.get(url, timeout=silence, stream=True) as reply:
-            body = bytearray()
-            while chunk := reply.raw.read1(1 << 20, decode_content=True):
-                body += chunk
-                if len(body) > MAX_REPLY_BYTES:
-                    raise SourceError(f"CBS sent more than {MAX_REPLY_BYTES} bytes for {url}")
-                if time.monotonic() >= ends:
-                    raise TimeoutError
-            reply.raw.release_conn()
-            return reply, bytes(body)
 
 
 def _decoded(reply: requests.Response, body: bytes, place: str) -> Row:

@@ -1,28 +1,52 @@
 """A SPARQL 1.1 server over HTTP: queries, updates and the Graph Store protocol. A reply is whole or an error."""
 
+import json
 import re
-import threading
 import time
-from concurrent.futures import Future
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 import pyoxigraph as ox
 import requests
-import urllib3
 from requests.auth import AuthBase, HTTPBasicAuth, HTTPDigestAuth
 
 from cbsqa.errors import SourceError, SourceUnavailableError
 from cbsqa.sources.addresses import Credentials, split_credentials
-from cbsqa.sources.http import MAX_DEADLINE, MAX_REPLY_BYTES
+from cbsqa.sources.iris import valid_iri
+from cbsqa.sources.replies import FAILED, MAX_DEADLINE, TOO_SLOW, Reply, start_download
 from cbsqa.text import tidy
-
-__all__ = ["Credentials", "SparqlEndpoint"]
 
 _ACCEPT = "application/sparql-results+json"
 # Virtuoso writes blank nodes as nodeID://b1, which is no valid label.
 _NODE_ID = re.compile(rb'(?<="bnode", "value": ")nodeID://')
 _PASSING_STATUSES = (408, 429, 502, 503, 504)
+
+
+class RowLimitError(SourceError):
+    """The server sent only the first `limit` rows."""
+
+    def __init__(self, message: str, limit: int) -> None:
+        super().__init__(message)
+        self.limit = limit
+
+
+def _parsed(body: bytes) -> ox.QuerySolutions | ox.QueryBoolean:
+    # The parser is lazy, so a first pass finds a reply that breaks off halfway.
+    ox.parse_query_results(body, ox.QueryResultsFormat.JSON).serialize(format=ox.QueryResultsFormat.TSV)
+    return ox.parse_query_results(body, ox.QueryResultsFormat.JSON)
+
+
+def _with_valid_iris(term: dict[str, Any]) -> dict[str, Any]:
+    key = "value" if term.get("type") == "uri" else "datatype"
+    return term | {key: valid_iri(term[key])} if isinstance(term.get(key), str) else term
+
+
+def _results(body: bytes) -> ox.QuerySolutions | ox.QueryBoolean:
+    try:
+        return _parsed(body)
+    except (SyntaxError, ValueError):
+        return _parsed(json.dumps(json.loads(body, object_hook=_with_valid_iris)).encode())
 
 
 def _auth_asked_for(reply: requests.Response, user: str, password: str) -> AuthBase:
@@ -50,18 +74,14 @@ class SparqlEndpoint:
         reply, body = self._post(data={"query": text, "default-graph-uri": graph}, headers={"Accept": _ACCEPT})
         if reply.headers.get("X-SQL-State") == "S1TAT":
             raise SourceUnavailableError(f"{self._name} ran out of time and sent only part of the result")
-        if limit := reply.headers.get("X-SPARQL-MaxRows"):
-            raise SourceError(f"{self._name} cut the result off at its limit of {tidy(limit)[:20]} rows")
-        body, form = _NODE_ID.sub(b"", body), ox.QueryResultsFormat.JSON
+        if limit := tidy(reply.headers.get("X-SPARQL-MaxRows"))[:20]:
+            message = f"{self._name} cut the result off at its limit of {limit} rows"
+            raise RowLimitError(message, int(limit)) if limit.isdecimal() else SourceError(message)
         try:
-            # The parser is lazy, so a first pass finds a reply that breaks off halfway.
-            if isinstance(result := ox.parse_query_results(body, form), ox.QueryBoolean):
-                return result
-            result.serialize(format=ox.QueryResultsFormat.TSV)
-        except (SyntaxError, ValueError, OSError) as error:
+            return _results(_NODE_ID.sub(b"", body))
+        except (SyntaxError, ValueError, OSError, RecursionError) as error:
             kind = "HTML" if "html" in reply.headers.get("Content-Type", "") else "a broken reply"
             raise SourceUnavailableError(f"{self._name} answered with {kind} instead of SPARQL results") from error
-        return ox.parse_query_results(body, form)
 
     def update(self, text: str) -> None:
         self._post(data={"update": text}, headers={"Accept": _ACCEPT})
@@ -70,7 +90,7 @@ class SparqlEndpoint:
         """For the address of a Graph Store."""
         self._post(params={"graph": graph}, data=turtle, headers={"Content-Type": "text/turtle"})
 
-    def _post(self, **content: Any) -> tuple[requests.Response, bytes]:
+    def _post(self, **content: Any) -> Reply:
         ends = time.monotonic() + self._deadline
         # From None: the causes spell out the whole address, where a key may be a parameter.
         try:
@@ -78,9 +98,9 @@ class SparqlEndpoint:
             if reply.status_code == 401 and self._credentials:
                 self._auth = _auth_asked_for(reply, *self._credentials)
                 reply, body = self._exchange(ends, content)
-        except (requests.Timeout, urllib3.exceptions.TimeoutError, TimeoutError):
+        except TOO_SLOW:
             raise SourceUnavailableError(f"{self._name} did not answer within {self._deadline:g} s") from None
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+        except FAILED as error:
             raise SourceUnavailableError(f"{self._name} is unreachable ({type(error).__name__})") from None
         status = reply.status_code
         if status in (401, 403):
@@ -97,30 +117,9 @@ class SparqlEndpoint:
             raise SourceError(f"{self._name} refused the request with status {status}: {detail}".removesuffix(": "))
         return reply, body
 
-    def _exchange(self, ends: float, content: dict[str, Any]) -> tuple[requests.Response, bytes]:
-        """Waits for a thread, since a socket's timeout restarts with each byte."""
-        outcome: Future[tuple[requests.Response, bytes]] = Future()
-
-        def download() -> None:
-            try:
-                outcome.set_result(self._download(ends, content))
-            except Exception as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=download, daemon=True).start()
-        return outcome.result(ends - time.monotonic())
-
-    def _download(self, ends: float, content: dict[str, Any]) -> tuple[requests.Response, bytes]:
+    def _exchange(self, ends: float, content: dict[str, Any]) -> Reply:
         left = max(0.01, ends - time.monotonic())
-        with self._session.post(
-            self.url, auth=self._auth, timeout=left, stream=True, allow_redirects=False, **content
-        ) as reply:
-            body = bytearray()
-            while chunk := reply.raw.read1(1 << 20, decode_content=True):
-                body += chunk
-                if len(body) > MAX_REPLY_BYTES:
-                    raise SourceError(f"{self._name} sent more than {MAX_REPLY_BYTES} bytes")
-                if time.monotonic() >= ends:
-                    raise TimeoutError
-            reply.raw.release_conn()
-            return reply, bytes(body)
+        send = partial(
+            self._session.post, self.url, auth=self._auth, timeout=left, stream=True, allow_redirects=False, **content
+        )
+        return start_download(send, ends, self._name).result(ends - time.monotonic())

@@ -30,7 +30,10 @@ _RELATIONSHIPS = "MATCH (a)-[r]->(b) RETURN elementId(a), type(r), elementId(b),
 
 
 class BoltStore:
-    """Connects at the first use. A `schema` that was saved earlier spares the reading of the whole graph."""
+    """Connects at the first use. A `schema` that was saved earlier spares the reading of the whole graph.
+
+    Without `database`, the address's path names it.
+    """
 
     language: Literal["cypher"] = "cypher"
 
@@ -44,6 +47,7 @@ class BoltStore:
             parts = urlsplit(url)
             if parts.scheme.partition("+")[0] not in ("bolt", "neo4j") or not parts.hostname or parts.port == 0:
                 raise ValueError("not a Bolt address")
+            url, database = parts._replace(path="").geturl(), database or parts.path.strip("/") or None
             self._driver = neo4j.AsyncGraphDatabase.driver(
                 url,
                 auth=(user or "neo4j", password or "") if user or password else None,

@@ -7,11 +7,12 @@ from typing import Literal
 import pyoxigraph as ox
 
 from cbsqa.errors import SourceError, SourceUnavailableError
+from cbsqa.sources.addresses import Credentials
 from cbsqa.sources.graphs.endpoint_pages import Pages, Row
 from cbsqa.sources.graphs.endpoint_samples import Sampler
 from cbsqa.sources.graphs.rdf_terms import cell_of, fact_of, rows_of
 from cbsqa.sources.graphs.store import MAX_ROWS, QUERY_DEADLINE, Cell, Fact, Statement
-from cbsqa.sources.sparql_endpoint import Credentials, SparqlEndpoint
+from cbsqa.sources.sparql_endpoint import RowLimitError, SparqlEndpoint
 
 DBPEDIA = "https://dbpedia.org/sparql"
 SMALL = 2_000_000
@@ -37,9 +38,8 @@ class EndpointStore:
         query = statement.text[len(prologue) :]
         try:
             result = self._endpoint.query(statement.text)
-        except SourceError as error:
-            if not self._quick.is_cut(error):
-                raise
+        except RowLimitError as error:
+            self._quick.keep_under(error.limit)
             result = self._endpoint.query(f"{prologue}SELECT * {{ {{ {query}\n}} }} LIMIT 1")
         else:
             if isinstance(result, ox.QueryBoolean):

@@ -9,7 +9,7 @@ import tenacity
 
 from cbsqa.errors import SourceError, SourceUnavailableError
 from cbsqa.sources.graphs.rdf_terms import XSD
-from cbsqa.sources.sparql_endpoint import SparqlEndpoint
+from cbsqa.sources.sparql_endpoint import RowLimitError, SparqlEndpoint
 
 _VIRTUOSO = "http://www.openlinksw.com/schemas/virtrdf#"
 _SYSTEM_GRAPHS = (
@@ -47,11 +47,8 @@ class Pages:
             return pattern
         return f"GRAPH ?graph {{ {pattern} }} FILTER(?graph NOT IN (<{'>, <'.join(_SYSTEM_GRAPHS)}>))"
 
-    def is_cut(self, error: SourceError) -> bool:
-        """Whether the error is about the server's row limit, which later pages then keep under."""
-        if match := re.search(r"its limit of (\d+) rows", str(error)):
-            self._size = min(self._size, max(1, int(match[1]) - 1))
-        return bool(match)
+    def keep_under(self, limit: int) -> None:
+        self._size = min(self._size, max(1, limit - 1))
 
     @staticmethod
     def may_be_rounded(term: Any) -> bool:
@@ -74,8 +71,9 @@ class Pages:
             size = min(self._size, most - len(rows))
             try:
                 page = self._select(f"{prologue}SELECT {columns}{texts} {{ {where} }} LIMIT {size} OFFSET {len(rows)}")
-            except SourceError as error:
-                if self.is_cut(error) and self._size < size:
+            except RowLimitError as error:
+                self.keep_under(error.limit)
+                if self._size < size:
                     continue
                 raise
             rows += [_exact(list(row), places) for row in page]

@@ -12,9 +12,8 @@ from cbsqa.sources.graphs.endpoint_pages import Pages
 from cbsqa.sources.graphs.rdf_terms import fact_of
 from cbsqa.sources.graphs.sparql_text import iri_text, string_text
 from cbsqa.sources.graphs.store import TYPE, Fact
-from cbsqa.text import tidy
+from cbsqa.text import GRAPH_LANGUAGES, tidy
 
-LANGUAGES = ("en", "nl", "es", "tr")
 MAX_PHRASES = 100
 MAX_ENTITIES = 30
 MAX_PER_PHRASE = 8
@@ -45,7 +44,7 @@ _CLUTTER = (
     _OWL + "sameAs",
     "http://www.w3.org/ns/prov#wasDerivedFrom",
 )
-_IN_LANGUAGE = " || ".join(['LANG(?o) = ""', *(f'LANGMATCHES(LANG(?o), "{tag}")' for tag in LANGUAGES)])
+_IN_LANGUAGE = " || ".join(['LANG(?o) = ""', *(f'LANGMATCHES(LANG(?o), "{tag}")' for tag in GRAPH_LANGUAGES)])
 _READABLE = f"FILTER(!isLiteral(?o) || STRLEN(STR(?o)) <= {MAX_TEXT} && ({_IN_LANGUAGE}))"
 _USEFUL = f"FILTER(?p NOT IN ({', '.join(map(iri_text, _CLUTTER))}))"
 _ROWS_PER_QUERY = 9_000
@@ -119,7 +118,9 @@ class Sampler:
     def _named(self, phrases: list[str]) -> list[Fact]:
         """Label facts, one entity for each phrase in turn, so that a vague phrase cannot crowd out the others."""
         spellings = {text: phrase for phrase in phrases for text in _spellings(phrase)}
-        literals = [string_text(text) + tag for text in spellings for tag in ("", *(f"@{own}" for own in LANGUAGES))]
+        literals = [
+            string_text(text) + tag for text in spellings for tag in ("", *(f"@{own}" for own in GRAPH_LANGUAGES))
+        ]
         found = [
             fact
             for part in _parts(literals, 1_000)

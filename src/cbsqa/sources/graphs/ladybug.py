@@ -44,7 +44,8 @@ class LadybugStore:
             self.schema = msgspec.json.decode(Path(folder, _SCHEMA).read_bytes(), type=Schema)
             self._database = _database(folder, read_only=True)
         except (OSError, RuntimeError, msgspec.DecodeError) as error:
-            raise IndexUnusableError(f"Cannot open the graph in {folder}: {first_line(error)}") from error
+            cause = f"Cannot open the graph in {folder} ({first_line(error)})"
+            raise IndexUnusableError(f"{cause}; if it is damaged, run `cbsqa build` to make it again") from error
 
     @classmethod
     def load(cls, paths: Iterable[Path], folder: Path) -> "LadybugStore":

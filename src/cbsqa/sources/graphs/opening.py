@@ -2,24 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import msgspec
 
 from cbsqa.extras import needing
 from cbsqa.settings import seconds_setting
+from cbsqa.sources.addresses import check_address, credentials
 from cbsqa.sources.graphs.store import QUERY_DEADLINE, GraphStore
 
 
 def _bolt_store(url: str, saved: Path, deadline: float) -> GraphStore:
-    """The address's path names the database. Finding the schema means reading the graph, so a build saves it."""
+    """Finding the schema means reading the graph, so a build saves it."""
     from cbsqa.sources.graphs.bolt import BoltStore
     from cbsqa.sources.graphs.schema import Schema
 
-    parts, schema = urlsplit(url), msgspec.json.decode(saved.read_bytes(), type=Schema) if saved.exists() else None
-    store = BoltStore(
-        parts._replace(path="").geturl(), database=parts.path.strip("/") or None, schema=schema, deadline=deadline
-    )
+    schema = msgspec.json.decode(saved.read_bytes(), type=Schema) if saved.exists() else None
+    store = BoltStore(url, schema=schema, deadline=deadline)
     if schema is None:
         saved.parent.mkdir()
         saved.write_bytes(msgspec.json.encode(store.schema))
@@ -32,7 +30,8 @@ def open_store(kind: str, url: str | None, folder: Path, paths: Sequence[str] = 
     if kind == "rdf" and url:
         from cbsqa.sources.graphs.endpoint import EndpointStore
 
-        return EndpointStore(url, deadline=deadline)
+        check_address(url, "SPARQL")
+        return EndpointStore(url, deadline, credentials("SPARQL"))
     if kind == "rdf":
         from cbsqa.sources.graphs.rdf_files import RdfStore
 

@@ -1,10 +1,9 @@
 """Reads a property graph from JSON, or from CSV files with the headers of `neo4j-admin import`."""
 
 import csv
-import gzip
+import io
 import math
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TextIO
@@ -14,6 +13,7 @@ import msgspec
 from cbsqa.errors import InputError
 from cbsqa.sources.graphs.property_graph import PropertyGraph
 from cbsqa.sources.graphs.schema import Node, Relationship
+from cbsqa.sources.packed_files import READ_ERRORS, opened, unpacked_name
 
 FURTHER_LABELS = "labels"
 """The embedded store gives a node one label. The others become a property of this name."""
@@ -68,15 +68,13 @@ def read_graph(paths: Iterable[Path]) -> PropertyGraph:
 
 
 def _read(path: Path) -> Iterator[Node | Relationship]:
-    packed = path.suffix.lower() == ".gz"
-    plain = Path(path.stem if packed else path.name)
+    plain = unpacked_name(path)
     if plain.suffix.lower() not in (".json", ".csv"):
         raise InputError(f"{path} is not a .json or .csv file, gzipped or not")
     try:
-        opener: Callable[..., Any] = gzip.open if packed else open
-        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+        with opened(path) as stream, io.TextIOWrapper(stream, "utf-8", newline="") as file:
             yield from _json(file) if plain.suffix.lower() == ".json" else _csv(file, plain.stem)
-    except (OSError, EOFError, ValueError, zlib.error, csv.Error, msgspec.DecodeError) as error:
+    except (ValueError, csv.Error, msgspec.DecodeError, *READ_ERRORS) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
 

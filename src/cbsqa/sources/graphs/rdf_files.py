@@ -1,24 +1,19 @@
 """RDF files, loaded into an Oxigraph folder."""
 
-import bz2
-import codecs
-import gzip
-import lzma
-import re
-import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any, Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import quote
 
 import pyoxigraph as ox
 
 from cbsqa.errors import IndexUnusableError, InputError
 from cbsqa.sources.graphs.rdf_terms import fact_of
-from cbsqa.sources.graphs.rdf_workers import Workers
+from cbsqa.sources.graphs.rdf_workers import Workers, damaged_store
 from cbsqa.sources.graphs.store import QUERY_DEADLINE, Cell, Fact, Statement
+from cbsqa.sources.iris import valid_iri
+from cbsqa.sources.packed_files import READ_ERRORS, opened, unpacked_name
 from cbsqa.text import tidy
 
 FORMATS = {
@@ -32,8 +27,6 @@ FORMATS = {
     ".xml": ox.RdfFormat.RDF_XML,
     ".jsonld": ox.RdfFormat.JSON_LD,
 }
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_NOT_IN_IRI = re.compile(r'[\x00-\x20<>"{}|\\^`\[\]\x7f-\x9f\ue000-\uf8ff\ufff0-\uffff]|%(?![0-9a-fA-F]{2})|#(?=.*#)')
 
 
 class RdfStore:
@@ -70,7 +63,7 @@ class RdfStore:
             for quad in store.quads_for_pattern(None, None, None, ox.DefaultGraph()):
                 yield fact_of(quad.subject, quad.predicate, quad.object)
         except (OSError, RuntimeError) as error:
-            raise IndexUnusableError(f"The RDF store in {self._folder} is damaged ({error})") from error
+            raise damaged_store(self._folder, error) from error
 
     def run(self, statement: Statement) -> list[tuple[Cell, ...]]:
         return self._workers.run(statement.text)
@@ -81,8 +74,7 @@ class RdfStore:
 
 
 def _format_of(path: Path) -> ox.RdfFormat | None:
-    inner = path.with_suffix("") if path.suffix.lower() in _OPENERS else path
-    return FORMATS.get(inner.suffix.lower())
+    return FORMATS.get(unpacked_name(path).suffix.lower())
 
 
 def _files_at(path: Path) -> list[Path]:
@@ -94,33 +86,25 @@ def _files_at(path: Path) -> list[Path]:
     raise InputError(f"{path} is no RDF file and holds none: expected {', '.join(FORMATS)}, perhaps with .gz")
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[IO[bytes]]:
-    with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as stream:
-        if stream.peek(3).startswith(codecs.BOM_UTF8):
-            stream.read(3)
-        yield stream
-
-
 def _add(store: ox.Store, path: Path) -> None:
     form = _format_of(path)
     assert form
     base = f"file:///{quote(path.name)}"  # Not the whole path, which would show in answers.
     try:
         regular = not form.supports_datasets and form != ox.RdfFormat.N3 and _is_valid(path, form, base)
-        with _opened(path) as stream:
+        with opened(path) as stream:
             if regular:
                 store.bulk_load(stream, form, base_iri=base, lenient=True)
             else:
                 quads = ox.parse(stream, form, base_iri=base, lenient=True, rename_blank_nodes=True)
                 store.bulk_extend(ox.Quad(*map(_repaired, quad.triple)) for quad in quads)
-    except (SyntaxError, ValueError, OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+    except (SyntaxError, ValueError, *READ_ERRORS) as error:
         cause = error.msg if isinstance(error, SyntaxError) else str(error)
         raise InputError(f"Cannot read {path} as {form.name}: {tidy(cause)[:200]}") from None
 
 
 def _is_valid(path: Path, form: ox.RdfFormat, base: str) -> bool:
-    with _opened(path) as stream:
+    with opened(path) as stream:
         try:
             deque(ox.parse(stream, form, base_iri=base), maxlen=0)
         except SyntaxError:
@@ -129,10 +113,4 @@ def _is_valid(path: Path, form: ox.RdfFormat, base: str) -> bool:
 
 
 def _repaired(term: Any) -> Any:
-    """Escapes what an IRI may not hold, since no query could name it otherwise."""
-    if type(term) is not ox.NamedNode:
-        return term
-    try:
-        return ox.NamedNode(term.value)
-    except ValueError:
-        return ox.NamedNode(_NOT_IN_IRI.sub(lambda match: quote(match[0], safe=""), term.value))
+    return ox.NamedNode(valid_iri(term.value)) if type(term) is ox.NamedNode else term

@@ -17,11 +17,16 @@ import pyoxigraph as ox
 from cbsqa.errors import CbsqaError, IndexUnusableError, SourceError, SourceUnavailableError
 from cbsqa.sources.graphs.rdf_terms import rows_of
 from cbsqa.sources.graphs.store import Cell
+from cbsqa.text import tidy
 
 MAX_WORKERS = 4
 
 _Rows = list[tuple[Cell, ...]]
 _Process = subprocess.Popen[bytes]
+
+
+def damaged_store(folder: Path | str, cause: object) -> IndexUnusableError:
+    return IndexUnusableError(f"The RDF store in {folder} is damaged ({cause}); run `cbsqa build` to make it again")
 
 
 class Workers:
@@ -92,9 +97,9 @@ def _answer(folder: str, query: str) -> _Rows | CbsqaError:
             return SourceError("The graph refused the query: it is no SELECT or ASK")
         return rows_of(result)
     except (SyntaxError, ValueError, OSError, RuntimeError) as error:
-        cause = " ".join(str(error).split())[:200]
+        cause = tidy(str(error))[:200]
         if isinstance(error, OSError) or not _opened.cache_info().currsize:
-            return IndexUnusableError(f"The RDF store in {folder} is damaged ({cause})")
+            return damaged_store(folder, cause)
         return SourceError(f"The graph refused the query: {cause}")
 
 
