@@ -46,6 +46,7 @@ def periods(answer):
         ("bbp per hoofd 2016", "per hoofd"),
         ("faillissementen per dag 2024", "per dag"),
         ("doden door corona 2020", "corona"),
+        ("woningverkopen aan beleggers 2024", "beleggers"),
         ("verwachte inflatie", "verwachte"),
         ("IT banen 2018", "IT"),
         ("exports to the us 2025", "Verenigde Staten"),

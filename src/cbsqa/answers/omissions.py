@@ -38,8 +38,6 @@ _FORECAST = re.compile(r"\b(?:verwachte?|prognose|voorspel\w+|raming|forecast\w*
 _LABELS_A_FORECAST = re.compile(r"verwacht|prognos|voorspel|raming|komende|forecast|expect|predict|project|next")
 _NARROWS = re.compile(r"\b(?:door|aan|vanwege|wegens|dankzij|onder|due to|because of|caused by|among) $")
 _NO_TRACE = 0.05
-_RARE = 1.0
-"""The weight of a word that hardly any table has."""
 
 
 class Omission(NamedTuple):
@@ -147,7 +145,7 @@ class _Check:
                 shouted = len(written) > 1 and written.isupper() and not re.search(r"[A-Z]{4}", question.text)
                 if shouted and not question.text.isupper() and not re.search(rf"\b{word.whole}\b", self._wording):
                     yield self._not_found(written)
-            elif demands[own].min() > _RARE and self._reading.draft.coverage[own].max() < _NO_TRACE:
+            elif demands[own].all() and self._reading.draft.coverage[own].max() < _NO_TRACE:
                 is_pronoun = word.whole.endswith(("zelf", "elkaar", "selves"))
                 if _NARROWS.search(question.plain, 0, word.start) and not is_pronoun:
                     yield self._not_found(written)
