@@ -29,6 +29,7 @@ class GraphQuestion(msgspec.Struct, frozen=True, kw_only=True):
     sparql: str | None = None
     cypher: str | None = None
     expression: str | None = None
+    generated: bool = False
     unanswerable: bool = False
     """The file gives the expression as null."""
     answers: list[Value] | None = None

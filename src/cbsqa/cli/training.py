@@ -26,11 +26,14 @@ if TYPE_CHECKING:
     from cbsqa.models.training.graphs.examples import GraphCorpus
     from cbsqa.retrieval.opened_index import OpenedIndex
 
+_CHECKPOINT, _ADAPTER = "cbsqa-model.safetensors", "cbsqa-adapter"
+
 
 @click.command()
 @files_argument
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), default="cbsqa-model.safetensors",
-              show_default=True, help="The checkpoint to write; use it with --model.")  # fmt: skip
+@click.option("-o", "--output", type=click.Path(path_type=Path),
+              help=f"What to write; use it with --model.  [default: {_CHECKPOINT}; {_ADAPTER} with --causal]")  # fmt: skip
+@click.option("--causal", metavar="NAME", help="Fine-tune this language model by LoRA, instead of the small decoder.")
 @click.option("--set", "sets", multiple=True, metavar="NAME=DIR", help='The index for lines whose "set" is NAME.')
 @click.option(
     "--generate",
@@ -38,7 +41,7 @@ if TYPE_CHECKING:
     type=click.IntRange(0),
     help=f"Pairs to generate per index.  [default: {DEFAULT_PAIRS} without FILES, else 0]",
 )
-@click.option("--epochs", type=click.IntRange(1), default=8, show_default=True, help="Passes over the questions.")
+@click.option("--epochs", type=click.IntRange(1), help="Passes over the questions.  [default: 8; 2 with --causal]")
 @click.option(
     "--adapt", is_flag=True, help="First continue the encoder's masked-language training on the index's text."
 )
@@ -49,10 +52,11 @@ if TYPE_CHECKING:
 @demo_option
 def train(
     files: tuple[Path, ...],
-    output: Path,
+    output: Path | None,
+    causal: str | None,
     sets: tuple[str, ...],
     count: int | None,
-    epochs: int,
+    epochs: int | None,
     adapt: bool,
     adapt_steps: int,
     hold_out: Path | None,
@@ -63,8 +67,16 @@ def train(
     """Train the neural decoder on FILES of questions. An interrupted run resumes when it is started again."""
     if any("=" not in given for given in sets):
         raise click.UsageError("--set takes NAME=DIR.")
+    output = output or Path(_ADAPTER if causal else _CHECKPOINT)
+    if output.is_dir() and not causal:
+        raise click.UsageError(f"{output} is a folder; --output names the checkpoint's file.")
+    if causal:
+        from cbsqa.models.training import lora
+
+        lora.check_output(output)
     with needing("train"):
         from cbsqa.models.training import trainer
+        from cbsqa.models.training.examples import Corpus
         from cbsqa.models.training.fitting import Schedule
 
     engines = {name: open_engine(Path(folder)) for name, _, folder in (given.partition("=") for given in sets)}
@@ -75,7 +87,7 @@ def train(
             engines[""] = open_engine(index, demo)
 
     count = (0 if files else DEFAULT_PAIRS) if count is None else count
-    corpus: trainer.Material
+    corpus: Corpus | GraphCorpus
     if next(iter(engines.values())).is_graph:
         if adapt or hold_out:
             raise click.UsageError("--adapt and --hold-out are for an index of tables.")
@@ -85,8 +97,6 @@ def train(
         cover(question.set for question in questions)
         corpus, records, skipped = _graph_material(engines, questions, count, seed)
     else:
-        from cbsqa.models.training.examples import Corpus
-
         records, held_out, skipped = read_pairs(files), read_held_out(hold_out), {}
         cover(record.get("set") for record in records)
         indexes = {name: engine.index for name, engine in engines.items()}
@@ -94,10 +104,16 @@ def train(
         for name, own in indexes.items() if count else ():
             records += [record | {"set": name} for record in table_pairs(own, count, [], held_out, seed)]
         corpus = Corpus(indexes, held_out)
-    report = trainer.train(corpus, records, output, Schedule(epochs, seed), show_progress)
-    for question, cause in (skipped | report.skipped).items():
+    if causal:
+        examples, unusable = lora.text_examples(corpus, records, show_progress)
+        lora.fine_tune(causal, examples, output, epochs=epochs or 2, seed=seed, progress=show_progress)
+        summary = f"Trained on {len(examples)} questions"
+    else:
+        trained, calibrated, unusable = trainer.train(corpus, records, output, Schedule(epochs or 8, seed), show_progress)
+        summary = f"Trained on {trained} questions and calibrated on {calibrated}"
+    for question, cause in (skipped | unusable).items():
         click.echo(f"Skipped {question[:60]!r}: {cause}", err=True)
-    click.echo(f"Trained on {report.trained_on} questions and calibrated on {report.calibrated_on}: {output}", err=True)
+    click.echo(f"{summary}: {output}", err=True)
 
 
 def _graph_material(

@@ -12,7 +12,7 @@ from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.search_index import Array
 
 
-def _logit(probability: float) -> float:
+def logit(probability: float) -> float:
     clipped = min(max(probability, 1e-4), 1 - 1e-4)
     return float(np.log(clipped / (1 - clipped)))
 
@@ -24,11 +24,11 @@ def reading_features(reading: Reading) -> Floats:
     left = unexplained_weights(reading.grammar, draft)
     return np.array(
         [
-            _logit(float(np.exp(draft.log_probability))),
+            logit(float(np.exp(draft.log_probability))),
             draft.log_probability,
             table,
             min(pick.log_probability for pick in draft.picks[1:]),
-            _logit(reading.fit),
+            logit(reading.fit),
             np.log(max(reading.fit, 1e-4)),
             left.max(),
             len(reading.guesses),

@@ -13,7 +13,6 @@ from cbsqa.models.search import beam_search
 from cbsqa.models.voting import decode
 from cbsqa.settings import Settings
 
-
 BEAM_WIDTH = 10
 
 
