@@ -3,14 +3,15 @@
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from cbsqa.kg_builder.graphs.columns import Array, Lists
 from cbsqa.kg_builder.graphs.facts import KINDS, NO_RELATION, NODE, NUMBER, TEXT, Facts, Schema
 from cbsqa.kg_builder.graphs.naming import (
-    IDENTIFIER,
+    OTHER_NAME,
     local_name,
     naming_rank,
     schema_words,
@@ -27,6 +28,14 @@ _KIND_IDS = {kind: number for number, kind in enumerate(KINDS)}
 _SUBCLASS = PREFIXES["rdfs"] + "subClassOf"
 _META = ("http://www.w3.org/2002/07/owl#", PREFIXES["rdfs"], PREFIXES["rdf"])
 _ANYTHING = ("Thing", "NamedIndividual", "Resource")
+_DISTINCT_NAMES = 0.9
+"""A property that only ends in "name" or "id" names its nodes if this share of its values differ."""
+_SAMPLED_MEMBERS, _RARELY = 50, 0.1
+
+
+class _Name(NamedTuple):
+    text: str
+    relation: int
 
 
 class _Stream:
@@ -47,6 +56,7 @@ class _Stream:
         self.kinds = np.array([NODE if isinstance(key, str) else _KIND_IDS[key[0]] for key in nodes], np.uint8)
 
     def pairs(self, relation: str) -> tuple[Array, Array]:
+        """The subjects and objects of a relation's facts between entities."""
         chosen = (self.predicates == self.relations[relation]) & (self.kinds[self.objects] == NODE)
         return self.subjects[chosen], self.objects[chosen]
 
@@ -76,7 +86,7 @@ def _names(stream: _Stream, property_graph: bool) -> Array:
     for name, relation in stream.relations.items():
         if (rank := naming_rank(name, property_graph)) is not None:
             texts = stream.objects[stream.predicates == relation]
-            if rank < IDENTIFIER - 1 or len(np.unique(texts)) >= 0.9 * len(texts):
+            if rank < OTHER_NAME or len(np.unique(texts)) >= _DISTINCT_NAMES * len(texts):
                 ranks[relation] = rank
     places = np.flatnonzero(np.isfinite(ranks)[stream.predicates] & (stream.kinds[stream.objects] != NODE))
     own = stream.predicates[places]
@@ -87,15 +97,20 @@ def _names(stream: _Stream, property_graph: bool) -> Array:
 
 def _typing(stream: _Stream, in_schema: Array) -> tuple[list[list[int]], Array, Array]:
     """Each class with the subclasses that it stands for, then pairs of a node and a class's place."""
-    typed, classes = (column[~in_schema[stream.pairs(TYPE)[0]]] for column in stream.pairs(TYPE))
+    typed, classes = stream.pairs(TYPE)
+    is_data = ~in_schema[typed]
+    typed, classes = typed[is_data], classes[is_data]
     members = Lists.of_pairs(classes, typed, len(stream.texts))
     parents: dict[int, list[int]] = defaultdict(list)
     for child, parent in zip(*(column.tolist() for column in stream.pairs(_SUBCLASS)), strict=True):
         parents[child].append(parent)
     used = np.unique(classes).tolist()
     groups = {own: [own] for own in used}
-    stated = [np.isin(members.row(own)[:50], members.row(up)).any() for own in used for up in parents[own]]
-    if sum(stated) <= 0.1 * len(stated):
+    # A graph that gives its nodes their superclasses too needs no lists of subclasses.
+    stated = [
+        np.isin(members.row(own)[:_SAMPLED_MEMBERS], members.row(up)).any() for own in used for up in parents[own]
+    ]
+    if sum(stated) <= _RARELY * len(stated):
         for own in used:
             ancestors = [own]
             for ancestor in ancestors:
@@ -107,75 +122,90 @@ def _typing(stream: _Stream, in_schema: Array) -> tuple[list[list[int]], Array, 
     return kept, nodes, np.repeat(np.arange(len(kept)), list(map(len, kept)))[places]
 
 
-def _node_labels(
-    stream: _Stream, named: dict[int, list[tuple[str, int]]], entities: Array, values: Array, property_graph: bool
-) -> list[tuple[int, str, int]]:
-    labels = []
-    for node in np.union1d(entities, values).tolist():
-        own, text = list(named.get(node, ())), stream.texts[node]
-        if stream.kinds[node] != NODE:
-            own = [(text, NO_RELATION)] if len(text) <= LONGEST_VALUE_LABEL else []
-        elif not property_graph and not text.startswith("_:"):
-            # An IRI that spells out a label, as Wikipedia's do, is the fuller name; any other is a last resort.
-            spelled = local_name(text)
-            if not own or spelled.startswith(own[0][0][:4]):
-                own.insert(0, (spelled, NO_RELATION))
-        own += [(other, own[0][1]) for other in translations(own[0][0])] if own else []
-        labels += [(node, label, relation) for label, relation in dict(own).items()]
-    return labels
+def _labels_of(stream: _Stream, node: int, given: list[_Name], property_graph: bool) -> list[_Name]:
+    """The one to show comes first."""
+    text, names = stream.texts[node], given
+    if stream.kinds[node] != NODE:
+        names = [_Name(text, NO_RELATION)] if len(text) <= LONGEST_VALUE_LABEL else []
+    elif not property_graph and not text.startswith("_:"):
+        # An IRI that spells out a label, as Wikipedia's do, is the fuller name; any other is a last resort.
+        spelled = local_name(text)
+        if not given or spelled.startswith(given[0].text[:4]):
+            names = [_Name(spelled, NO_RELATION), *given]
+    translated = [_Name(other, names[0].relation) for other in translations(names[0].text)] if names else []
+    return list({name.text: name for name in (*names, *translated)}.values())
+
+
+def _schema_labels(name: str, given: list[_Name], has_english: bool) -> list[str]:
+    """An English label comes first; failing that, the words of the name itself."""
+    labels = [without_auxiliary(own.text) for own in given if own.text.strip()]
+    return list(dict.fromkeys([*(labels[:1] if has_english else ()), schema_words(name), *labels]))
+
+
+def _adjacency(subjects: Array, relations: Array, objects: Array, link_count: int) -> tuple[Array, Lists]:
+    """The keys and targets of `Facts`, with each fact in both directions."""
+    starts, ends = np.concatenate([subjects, objects]).astype(np.int64), np.concatenate([objects, subjects])
+    keys, places = np.unique(
+        starts * link_count + np.concatenate([2 * relations, 2 * relations + 1]), return_inverse=True
+    )
+    return keys, Lists.of_pairs(places, ends, len(keys))
+
+
+def _given_names(stream: _Stream, places: Array, renumbered: Array) -> Mapping[int, list[_Name]]:
+    found: dict[int, list[_Name]] = defaultdict(list)
+    nodes, texts, relations = stream.subjects[places], stream.objects[places], renumbered[stream.predicates[places]]
+    for node, text, relation in zip(nodes.tolist(), texts.tolist(), relations.tolist(), strict=True):
+        found[node].append(_Name(stream.texts[text], relation))
+    return found
 
 
 def collect(facts: Iterable[Fact], property_graph: bool, partial: bool = False) -> Facts:
     stream = _Stream(facts)
-    size, in_schema = len(stream.texts), stream.in_schema()
+    in_schema = stream.in_schema()
     is_data = ~in_schema[stream.subjects] & (stream.predicates != stream.relations[TYPE])
     used = np.unique(stream.predicates[is_data])
-    renumbered = np.full(len(stream.relations), NO_RELATION)
+    renumbered, link_count = np.full(len(stream.relations), NO_RELATION), 2 * len(used)
     renumbered[used] = np.arange(len(used))
+    keys, targets = _adjacency(
+        stream.subjects[is_data], renumbered[stream.predicates[is_data]], stream.objects[is_data], link_count
+    )
 
-    names = _names(stream, property_graph)
-    named: dict[int, list[tuple[str, int]]] = defaultdict(list)
-    columns = stream.subjects[names], stream.objects[names], renumbered[stream.predicates[names]]
-    for node, text, relation in zip(*(column.tolist() for column in columns), strict=True):
-        named[node].append((stream.texts[text], relation))
-    in_english = set(stream.subjects[names[stream.foreign[names] == 0]].tolist())
-
-    def schema_labels(name: str) -> list[str]:
-        node = stream.nodes.get(name, -1)
-        given = [without_auxiliary(label) for label, _ in named.get(node, ()) if label.strip()]
-        return list(dict.fromkeys([*given[: node in in_english], schema_words(name), *given]))
+    name_facts = _names(stream, property_graph)
+    given = _given_names(stream, name_facts, renumbered)
+    is_value = is_data & (stream.kinds[stream.objects] == TEXT)
+    is_value[name_facts] = False
+    labelled = np.union1d(np.flatnonzero((stream.kinds == NODE) & ~in_schema), stream.objects[is_value]).tolist()
+    labels = [
+        (node, name) for node in labelled for name in _labels_of(stream, node, given.get(node, []), property_graph)
+    ]
 
     groups, typed, types = _typing(stream, in_schema)
     relations = np.array(list(stream.relations), object)[used].tolist()
     type_names = [tuple(stream.texts[own] for own in group) for group in groups]
+    in_english = set(stream.subjects[name_facts[stream.foreign[name_facts] == 0]].tolist())
+    described = [(name, stream.nodes.get(name, -1)) for name in (*relations, *(group[0] for group in type_names))]
     schema = Schema(
-        property_graph,
-        relations,
-        type_names,
-        [schema_labels(name) for name in (*relations, *(group[0] for group in type_names))],
-        sorted(set(columns[2].tolist()) - {NO_RELATION}),
-        partial,
+        property_graph=property_graph,
+        relations=relations,
+        types=type_names,
+        labels=[_schema_labels(name, given.get(node, []), node in in_english) for name, node in described],
+        naming=sorted(set(renumbered[stream.predicates[name_facts]].tolist()) - {NO_RELATION}),
+        partial=partial,
     )
-
-    subjects, objects = stream.subjects[is_data].astype(np.int64), stream.objects[is_data].astype(np.int64)
-    links, link_count = 2 * renumbered[stream.predicates[is_data]], 2 * len(used)
-    keys, places = np.unique(
-        np.concatenate([subjects * link_count + links, objects * link_count + links + 1]), return_inverse=True
-    )
-    is_data[names] = False
-    values = stream.objects[is_data & (stream.kinds[stream.objects] == TEXT)]
-    labels = _node_labels(stream, named, np.flatnonzero((stream.kinds == NODE) & ~in_schema), values, property_graph)
+    numbers = [
+        _number(text) if kind == NUMBER else math.nan for text, kind in zip(stream.texts, stream.kinds, strict=True)
+    ]
     return Facts(
-        schema,
-        Lists.of_texts(stream.texts),
-        stream.kinds,
-        np.array([_number(t) if k == NUMBER else math.nan for t, k in zip(stream.texts, stream.kinds, strict=True)]),
-        keys,
-        Lists.of_pairs(places, np.concatenate([objects, subjects]), len(keys)),
-        Lists.of_pairs(typed, types, size),
-        Lists.of_pairs(types, typed, len(groups)),
-        np.bincount(keys % max(link_count, 1), minlength=link_count),
-        np.array([node for node, _, _ in labels], np.int32),
-        Lists.of_texts(label for _, label, _ in labels),
-        np.array([relation for _, _, relation in labels], np.int32),
+        schema=schema,
+        texts=Lists.of_texts(stream.texts),
+        kinds=stream.kinds,
+        numbers=np.array(numbers),
+        keys=keys,
+        targets=targets,
+        node_types=Lists.of_pairs(typed, types, len(stream.texts)),
+        instances=Lists.of_pairs(types, typed, len(groups)),
+        link_uses=np.bincount(keys % max(link_count, 1), minlength=link_count),
+        label_owners=np.array([node for node, _ in labels], np.int32),
+        label_texts=Lists.of_texts(name.text for _, name in labels),
+        label_relations=np.array([name.relation for _, name in labels], np.int32),
     )

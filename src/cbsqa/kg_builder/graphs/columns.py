@@ -16,6 +16,15 @@ def ranges(starts: Array, lengths: Array) -> Array:
     return np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1] if len(ends) else 0)
 
 
+def packed(first: npt.ArrayLike, second: npt.ArrayLike) -> Array:
+    """Pairs of 32-bit numbers as single ones, which sort as the pairs do."""
+    return np.asarray(first, np.int64) << 32 | np.asarray(second, np.int64)
+
+
+def unpacked(pairs: Array) -> tuple[Array, Array]:
+    return pairs >> 32, pairs & 0xFFFFFFFF
+
+
 class Lists(NamedTuple):
     starts: Array
     items: Array
@@ -23,8 +32,8 @@ class Lists(NamedTuple):
     @classmethod
     def of_pairs(cls, rows: npt.ArrayLike, items: npt.ArrayLike, count: int) -> "Lists":
         """Each row's distinct items, in ascending order."""
-        pairs = np.unique(np.asarray(rows, np.int64) << 32 | np.asarray(items, np.int64))
-        return cls(np.searchsorted(pairs >> 32, np.arange(count + 1)), (pairs & 0xFFFFFFFF).astype(np.int32))
+        owners, distinct = unpacked(np.unique(packed(rows, items)))
+        return cls(np.searchsorted(owners, np.arange(count + 1)), distinct.astype(np.int32))
 
     @classmethod
     def of_texts(cls, texts: Iterable[str]) -> "Lists":

@@ -18,7 +18,7 @@ class NodeFinder(NamedTuple):
     @classmethod
     def of(cls, facts: Facts) -> "NodeFinder":
         nodes = np.flatnonzero(facts.kinds == NODE).astype(np.int32)
-        checksums = np.array([zlib.crc32(facts.texts.row(node)) for node in nodes.tolist()], np.uint32)
+        checksums = np.array([zlib.crc32(facts.texts.row(node).data) for node in nodes.tolist()], np.uint32)
         order = np.argsort(checksums)
         return cls(checksums[order], nodes[order])
 

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cache
 from urllib.parse import unquote
 
@@ -37,8 +36,10 @@ def without_auxiliary(label: str) -> str:
 def naming_rank(relation: str, property_graph: bool) -> int | None:
     """How well a relation's text can name its subject: lower is better, None is not at all."""
     words = schema_words(relation)
-    if VIA in relation or words in _NAME_RANKS or not property_graph:
-        return None if VIA in relation else _NAME_RANKS.get(words)
+    if VIA in relation:
+        return None
+    if words in _NAME_RANKS or not property_graph:
+        return _NAME_RANKS.get(words)
     return {"name": OTHER_NAME, "title": OTHER_NAME, "id": IDENTIFIER}.get(words.rpartition(" ")[2])
 
 
@@ -57,9 +58,9 @@ def _translations() -> dict[str, set[str]]:
     return found
 
 
-def translations(label: str) -> Iterator[str]:
+def translations(label: str) -> list[str]:
     """A country, language or large city as the other languages of a question spell it."""
-    return iter(sorted(_translations().get(label, set()) - {label}))
+    return sorted(_translations().get(label, set()) - {label})
 
 
 def in_english(phrase: str) -> list[str]:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from datetime import date, timedelta
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _TESTS: dict[str, Callable[[Any, Any], Any]] = {
     "ENDS": lambda text, part: text.lower().endswith(part.lower()),
 }
 _MOST_TEXTS = 20_000
+_EXACT_INTEGERS = 1e15
 
 
 def _period(given: Given, kind: int) -> tuple[Scalar, Scalar]:
@@ -30,7 +31,7 @@ def _period(given: Given, kind: int) -> tuple[Scalar, Scalar]:
     if isinstance(given.value, str):
         try:
             first = date.fromisoformat(f"{given.value}-01"[:10])
-            following = first + timedelta(1 if len(given.value) > 7 else 31)
+            following = first + timedelta(1 if len(given.value) > len("2000-01") else 31)
         except ValueError:
             return given.value, f"{given.value}~"
         return given.value, following.isoformat()[: len(given.value)]
@@ -39,37 +40,48 @@ def _period(given: Given, kind: int) -> tuple[Scalar, Scalar]:
     return (str(years[0]), str(years[1])) if kind == DATE else years
 
 
-def comparison(sign: Any, operand: Given | Query | None, kind: int) -> tuple[Clause, ...]:
+def _in_time(sign: str, period: Given, kind: int) -> tuple[Clause, ...]:
+    first, following = _period(period, kind)
+    is_decade = period.kind == "decade"
+    within = (Compare(">=", first), Compare("<", following)) if is_decade else (Compare("STARTS", first),)
+    by_sign: dict[str, tuple[Clause, ...]] = {
+        "=": within,
+        "!=": (Not(within[0]),),
+        "<": (Compare("<", first),),
+        "<=": (Compare("<", following),),
+        ">": (Compare(">=", following),),
+        ">=": (Compare(">=", first),),
+    }
+    return by_sign[sign]
+
+
+def comparison(sign: str, operand: Given | Query | None, kind: int) -> tuple[Clause, ...]:
     """`kind` is what the tested node holds. No operand means zero."""
     if isinstance(operand, Query):
-        return (Compare(sign, operand),)
+        return (Compare(cast(Test, sign), operand),)
     if operand and operand.kind != "text" and (kind == DATE or operand.kind == "decade"):
-        first, following = _period(operand, kind)
-        within = (
-            (Compare(">=", first), Compare("<", following)) if operand.kind == "decade" else (Compare("STARTS", first),)
-        )
-        bounds: dict[str, tuple[Test, Scalar]] = {
-            "<": ("<", first), "<=": ("<", following), ">": (">=", following), ">=": (">=", first),
-        }  # fmt: skip
-        return within if sign == "=" else (Not(within[0]),) if sign == "!=" else (Compare(*bounds[sign]),)
+        return _in_time(sign, operand, kind)
     value: Scalar = operand.value if operand else 0
-    value = int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value
-    return (Is((value,)),) if sign == "=" else (Not(Is((value,))),) if sign == "!=" else (Compare(sign, value),)
+    if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_INTEGERS:
+        value = int(value)
+    if sign in ("=", "!="):
+        return (Is((value,)),) if sign == "=" else (Not(Is((value,))),)
+    return (Compare(cast(Test, sign), value),)
 
 
 def passing(facts: Facts, reach: Reach, clause: Clause) -> Reach:
     """Where the arrays cannot tell, every node passes: the store decides in the end."""
     if isinstance(clause, Not):
-        return reach if (hit := passing(facts, reach, clause.clause)) is reach else reach.without(hit.nodes)
+        hit = passing(facts, reach, clause.clause)
+        return reach if hit is reach else reach.without(hit.nodes)
     if not isinstance(clause, Is | Compare):
         return reach
     test, operand = ("=", clause.terms[0]) if isinstance(clause, Is) else (clause.test, clause.operand)
     if isinstance(operand, bool):
         operand = str(operand).lower()
     if isinstance(operand, int | float):
-        return reach.within(
-            reach.nodes[(facts.kinds[reach.nodes] == NUMBER) & _TESTS[test](facts.numbers[reach.nodes], operand)]
-        )
+        is_number = facts.kinds[reach.nodes] == NUMBER
+        return reach.within(reach.nodes[is_number & _TESTS[test](facts.numbers[reach.nodes], operand)])
     if not isinstance(operand, str) or len(reach) > _MOST_TEXTS:
         return reach
     passes = [_TESTS[test](facts.texts.text(node), operand) for node in reach.nodes.tolist()]

@@ -3,18 +3,20 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from cbsqa.kg_builder.graphs.facts import NODE, Facts
 from cbsqa.models.graphs.comparisons import comparison
-from cbsqa.models.graphs.moves import FORMS, OPERATORS, Move, Slot
+from cbsqa.models.graphs.moves import Move, Slot
 from cbsqa.models.graphs.pattern import Pattern, chain, hop, naming
 from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.graphs.linking import Mention
 from cbsqa.retrieval.graphs.literals import Given
-from cbsqa.sexpr.graphs.tree import Aggregate, Back, Clause, Is, Not, Query, Show, Sort, Type
+from cbsqa.retrieval.graphs.reach import backwards
+from cbsqa.sexpr.graphs.tree import Aggregate, Back, Clause, Compare, Function, Is, Not, Query, Show, Sort, Type
 
 IN_SPANS, IN_LINKS, IN_TYPES = range(3)
+Output = tuple[int, Function | None]
+"""A spot, as it is or by a calculation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +31,15 @@ class GraphDraft:
     scores: tuple[float, ...] = ()
     log_probability: float = 0
     focus: int = 0
+    """The spot at which the walk ends: the first column."""
     form: str = ""
     target: int = 0
     """The spot that is being compared, sorted by or shown."""
     purpose: Move | None = None
-    function: Any = None
-    columns: tuple[tuple[int, Any], ...] = ()
-    sort: tuple[int, Any] | None = None
+    """The move that chose the target."""
+    function: Function | None = None
+    columns: tuple[Output, ...] = ()
+    sort: Output | None = None
     limit: int | None = None
     offset: int = 0
     others: tuple[tuple[Mention, Mention], ...] = ()
@@ -94,75 +98,74 @@ class GraphDraft:
         return (move.mention, *(other for first, other in self.others if first is move.mention)) if move.mention else ()
 
     def _changed(self, move: Move) -> "GraphDraft":
-        pattern, kind = self.pattern, move.kind
-        if kind == "entity":
-            anchors = self._anchors(move)
-            pattern = pattern.rooted(pattern.reaches.of_nodes(*(own.node for own in anchors)), anchors).grown(
-                0, move.links
-            )
-        elif kind == "class":
-            pattern = pattern.rooted(
-                pattern.reaches.of_types(move.value), (), (Type(self.facts.schema.types[move.value]),)
-            )
-        elif kind == "walk":
-            pattern = pattern.grown(move.base, move.links)
-        elif self.slot == "walk":
-            return self._with_form(kind)
-        elif kind in ("compare", "sort", "column"):
-            is_value = bool(move.links) and pattern.spots[move.base].wide.widely(move.links).profile.kind != NODE
-            pattern = pattern.grown(
-                move.base, move.links, optional=kind == "column" and is_value and len(move.links) == 1
-            )
-            return replace(
-                self, pattern=pattern, slot="function", purpose=move, target=pattern.last if move.links else move.base
-            )
-        elif self.slot == "condition" and kind != "stop":
-            return replace(self, pattern=self._conditioned(move))
-        else:
-            return self._continued(move)
-        return replace(self, pattern=pattern, slot="walk", focus=pattern.last)
+        if move.kind == "stop":
+            return replace(self, slot=self._following_slot())
+        if move.kind in ("compare", "sort", "column"):
+            return self._aimed(move)
+        match self.slot:
+            case "start" | "walk" if move.kind in ("entity", "class", "walk"):
+                pattern = self._walked(move)
+                return replace(self, pattern=pattern, slot="walk", focus=pattern.last)
+            case "walk":
+                shown = (
+                    self if move.kind == "ASK" else replace(self, target=self.focus, function=move.function)._shown()
+                )
+                return replace(shown, form=move.kind, slot="condition")
+            case "condition":
+                return replace(self, pattern=self._conditioned(move))
+            case "function":
+                return replace(self, function=move.function)._with_function()
+            case "test":
+                return replace(self._marked(*self.test(move.kind)), slot="condition")
+            case "direction":
+                marked = self._marked(Sort(move.kind == "DESC"))
+                return replace(marked, slot="limit", sort=(self.target, self.function))
+        assert self.slot == "limit"
+        number = int(move.given.value) if move.given else 1
+        limit, offset = (1, number - 1) if move.kind == "nth" else (number, 0)
+        return replace(self, slot="column", limit=limit, offset=offset)
 
-    def _with_form(self, form: str) -> "GraphDraft":
-        assert form in FORMS
-        shown = (
-            self
-            if form == "ASK"
-            else replace(self, target=self.focus, function=None if form == "SHOW" else form)._shown()
-        )
-        return replace(shown, form=form, slot="condition")
+    def _following_slot(self) -> Slot:
+        """A yes or no has only conditions, and a calculation has no order or limit."""
+        if self.form == "ASK" or self.slot == "column":
+            return "verdict"
+        if self.form != "SHOW" or self.slot == "limit":
+            return "column"
+        return "sort" if self.slot == "condition" else "limit"
 
-    def _marked(self, *uses: Any) -> "GraphDraft":
-        pattern, spot = self.pattern, self.pattern.spots[self.target]
-        if self.function and spot.optional:
-            pattern = replace(
-                pattern,
-                spots=(*pattern.spots[: self.target], replace(spot, optional=False), *pattern.spots[self.target + 1 :]),
-            )
-        pattern = pattern.narrowed(self.target, [Aggregate(self.function, uses)] if self.function else uses)
-        return replace(self, pattern=pattern, purpose=None, function=None)
+    def _walked(self, move: Move) -> Pattern:
+        pattern, reaches = self.pattern, self.pattern.reaches
+        if move.kind == "class":
+            return pattern.rooted(reaches.of_types(move.value), (), (Type(self.facts.schema.types[move.value]),))
+        if anchors := self._anchors(move):
+            pattern = pattern.rooted(reaches.of_nodes(*(own.node for own in anchors)), anchors)
+        return pattern.grown(move.base, move.links)
+
+    def _aimed(self, move: Move) -> "GraphDraft":
+        """A further column with a node's own value keeps the rows that lack it."""
+        is_next_column = move.kind == "column" and len(move.links) == 1
+        optional = is_next_column and self.pattern.spots[move.base].wide.widely(move.links).profile.kind != NODE
+        pattern = self.pattern.grown(move.base, move.links, optional=optional)
+        target = pattern.last if move.links else move.base
+        return replace(self, pattern=pattern, slot="function", purpose=move, target=target)
+
+    def _with_function(self) -> "GraphDraft":
+        assert self.purpose
+        if self.purpose.kind == "column":
+            return self._shown()
+        return replace(self, slot="test" if self.purpose.kind == "compare" else "direction")
+
+    def _marked(self, *uses: Clause) -> "GraphDraft":
+        pattern = self.pattern
+        if self.function:
+            allowed = tuple(use for use in uses if isinstance(use, Show | Sort | Compare | Is))
+            assert allowed == uses
+            pattern, uses = pattern.required(self.target), (Aggregate(self.function, allowed),)
+        return replace(self, pattern=pattern.narrowed(self.target, uses), purpose=None, function=None)
 
     def _shown(self) -> "GraphDraft":
         columns = (*self.columns, (self.target, self.function))
         return replace(self._marked(Show(len(columns))), columns=columns, slot="column")
-
-    def _continued(self, move: Move) -> "GraphDraft":
-        if self.slot == "function":
-            assert self.purpose
-            draft = replace(self, function=None if move.kind == "plain" else move.kind)
-            if self.purpose.kind == "column":
-                return draft._shown()
-            return replace(draft, slot="test" if self.purpose.kind == "compare" else "direction")
-        if move.kind in OPERATORS:
-            return replace(self._marked(*self.test(move.kind)), slot="condition")
-        if self.slot == "direction":
-            return replace(self._marked(Sort(move.kind == "DESC")), slot="limit", sort=(self.target, self.function))
-        if self.slot == "limit" and move.kind != "stop":
-            number = int(move.given.value) if move.given else 1
-            limit, offset = (1, number - 1) if move.kind == "nth" else (number, 0)
-            return replace(self, slot="column", limit=limit, offset=offset)
-        following: dict[Slot, Slot] = {"condition": "sort", "sort": "limit", "limit": "column", "column": "verdict"}
-        skipped: dict[str, Slot] = {"SHOW": following[self.slot], "ASK": "verdict"}
-        return replace(self, slot=skipped.get(self.form, "column" if self.slot == "condition" else "verdict"))
 
     def _conditioned(self, move: Move) -> Pattern:
         pattern, facts, spot = self.pattern, self.facts, self.pattern.spots[move.base]
@@ -179,6 +182,6 @@ class GraphDraft:
             return pattern.narrowed(move.base, [again if move.kind == "also" else Not(again)], spot.reach)
         assert move.kind in ("is not", "lacks")
         end = pattern.reaches.of_nodes(move.mention.node) if move.mention else spot.reach.follow(*move.links)
-        having = end.follow(*(link ^ 1 for link in reversed(move.links)))
+        having = end.follow(*backwards(move.links))
         clauses = chain(facts, move.links, naming(facts, [move.mention]) if move.mention else [])
         return pattern.narrowed(move.base, [Not(clauses[-1])], spot.reach.without(having.nodes))

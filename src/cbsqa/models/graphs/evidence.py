@@ -2,20 +2,32 @@
 
 import re
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from cbsqa.kg_builder.graphs.columns import Array
 from cbsqa.kg_builder.graphs.facts import NODE
+from cbsqa.models.graphs.moves import Move
 from cbsqa.models.graphs.pattern import Pattern
 from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.graphs.linking import Mention
-from cbsqa.retrieval.graphs.matching import GraphMatches
+from cbsqa.retrieval.graphs.matching import BY_WORD, WORD_MEANING, GraphMatches
 from cbsqa.retrieval.graphs.reach import Profile, Reach, common
 
 _THAN = re.compile(r"than|before|after|dan|voor|na|que|antes|despues|daha|once|sonra")
 _OR = frozenset("or and of en o u y veya ya ve".split())
-_MEETING = 6
+_MEETING_NAMES = 6
+_WORDS_BETWEEN_PEERS = 4
+_STOP_WEIGHT = 0.15
+_NEARNESS = 0.7
+"""What is left of a word's nearness to a span after each further word."""
+
+
+class Meeting(NamedTuple):
+    other: Mention
+    direct: bool
+    """Whether the link leads to the other name itself, rather than next to it."""
 
 
 class Evidence:
@@ -27,11 +39,11 @@ class Evidence:
         self.strengths = reduce(np.maximum, np.moveaxis(self.hits, 2, 0))
         self.precision = np.concatenate([matches.precision, np.zeros((1, 2), np.float32)])
         self.similarity = np.append(matches.similarity, 0)
-        self.weights = np.array([0.15 if word.stop else 1 for word in matches.words], np.float32)
+        self.weights = np.array([_STOP_WEIGHT if word.stop else 1 for word in matches.words], np.float32)
         self.names = matches.names
         self.compares = any(_THAN.fullmatch(word.text) for word in matches.words)
         self._reaches: dict[int, Reach] = {}
-        self._meetings: dict[Mention, dict[int, list[tuple[Mention, bool]]]] = {}
+        self._meetings: dict[Mention, dict[int, list[Meeting]]] = {}
         self._type_hits: dict[int, tuple[Profile, Floats]] = {}
         self._spans: dict[tuple[int, ...], Floats] = {}
 
@@ -45,11 +57,10 @@ class Evidence:
         links = np.array(list(reach.hops), np.int64)[:, None] if first_hops else reach.route_links
         rows, types = links // 2, np.full(len(links), -1) if first_hops else reach.route_types
         by_link = self.strengths[rows] * weights
-        named = np.maximum(
-            by_link.max(axis=1), 0.8 * weights * self.strengths[np.where(types < 0, -1, types + self.relations)]
-        )
+        by_end_type = 0.8 * weights * self.strengths[np.where(types < 0, -1, types + self.relations)]
+        named = np.maximum(by_link.max(axis=1), by_end_type)
         last, hops = rows[:, -1], (links >= 0).sum(axis=1)
-        scores = (named**2).sum(axis=1) * 0.5 + by_link[:, -1].max(axis=1) + 0.4 * self.precision[last, 1]
+        scores = (named**2).sum(axis=1) * 0.5 + by_link[:, -1].max(axis=1) + 0.4 * self.precision[last, WORD_MEANING]
         common_use = 0.04 * np.log1p(self.facts.link_uses[links[:, -1]])
         scores += self.similarity[last] + common_use - 0.45 * hops + 0.4 * (hops == 1)
         if self.facts.schema.property_graph:  # Its nodes are mostly shown by their names.
@@ -60,12 +71,13 @@ class Evidence:
         rows = slice(self.relations, -1)
         sizes = 0.03 * np.log1p(np.diff(self.facts.instances.starts))
         named = reduce(np.maximum, self.strengths[rows].T * weights[:, None])
-        return named + 0.5 * self.precision[rows, 1] + self.similarity[rows] + sizes
+        return named + 0.5 * self.precision[rows, WORD_MEANING] + self.similarity[rows] + sizes
 
     def type_hits(self, profile: Profile) -> Floats:
         """[word] -> how its spelling and its meaning match the types of a set of nodes."""
         if id(profile) not in self._type_hits:
-            hits = self.hits[profile.types + self.relations, :, :2] * np.sqrt(profile.shares)[:, None, None]
+            hits = self.hits[profile.types + self.relations, :, BY_WORD] * np.sqrt(profile.shares)[:, None, None]
+            # Keeping the profile keeps its id from being used again.
             self._type_hits[id(profile)] = profile, hits.max(axis=0, initial=0)
         return self._type_hits[id(profile)][1]
 
@@ -75,30 +87,33 @@ class Evidence:
             places, found = np.arange(len(self.weights)), np.zeros((len(self.weights), 3), np.float32)
             if positions:
                 found[positions[0] : positions[-1] + 1, 0] = 1
-                found[:, 1] = (places < positions[0]) * 0.7 ** np.abs(positions[0] - places - 1.0)
-                found[:, 2] = (places > positions[-1]) * 0.7 ** np.abs(places - positions[-1] - 1.0)
+                found[:, 1] = (places < positions[0]) * _NEARNESS ** np.abs(positions[0] - places - 1.0)
+                found[:, 2] = (places > positions[-1]) * _NEARNESS ** np.abs(places - positions[-1] - 1.0)
             self._spans[positions] = found
         return self._spans[positions]
 
-    def meetings(self, mention: Mention) -> dict[int, list[tuple[Mention, bool]]]:
-        """Per link of a name: the other names that it leads to (True), or that are next to where it leads."""
+    def meetings(self, mention: Mention) -> dict[int, list[Meeting]]:
+        """Per link of a name: the other names that it leads to, or that are next to where it leads."""
         if mention not in self._meetings:
-            found: dict[int, list[tuple[Mention, bool]]] = {}
+            found: dict[int, list[Meeting]] = {}
             own = self.reach(mention)
-            for other in [other for other in self.matches.mentions if not other.overlaps(mention)][:_MEETING]:
+            for other in [other for other in self.matches.mentions if not other.overlaps(mention)][:_MEETING_NAMES]:
                 theirs = self.reach(other)
                 shared = common(own.edges[0], theirs.edges[0])
                 for nodes, direct in ((theirs.nodes, True), (shared[self.facts.kinds[shared] == NODE], False)):
                     for link in own.links_to(nodes) if len(nodes) else ():
-                        found.setdefault(link, []).append((other, direct))
+                        found.setdefault(link, []).append(Meeting(other, direct))
             self._meetings[mention] = found
         return self._meetings[mention]
+
+    def met_by(self, start: Move) -> list[Meeting]:
+        return self.meetings(start.mention).get(start.links[0], []) if start.mention and start.links else []
 
     def are_peers(self, first: Mention, other: Mention, pattern: Pattern, at: int) -> bool:
         """Whether the question lists two names together, and both fit the spot."""
         before, after = sorted((first.positions, other.positions))
         between = [word.text for word in self.matches.words[before[-1] + 1 : after[0]]]
-        listed = len(between) <= 4 and not _OR.isdisjoint(between)
+        listed = len(between) <= _WORDS_BETWEEN_PEERS and not _OR.isdisjoint(between)
         links = {link for _, link in pattern.neighbours(at)}
         alike = self.facts.kinds[first.node] == self.facts.kinds[other.node]
         return listed and alike and links <= self.reach(other).wide.hops.keys()

@@ -1,6 +1,6 @@
 """The grammar of graph expressions for one question."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +8,23 @@ import numpy as np
 from cbsqa.models.graphs.draft import GraphDraft
 from cbsqa.models.graphs.evidence import Evidence
 from cbsqa.models.graphs.menus import GraphStep, MenuMaker
-from cbsqa.models.graphs.moves import Move
-from cbsqa.models.graphs.offers import Offers
+from cbsqa.models.graphs.moves import Move, Slot
+from cbsqa.models.graphs.offers import conditions, outputs, starts
+from cbsqa.models.graphs.offers.candidates import Candidates, Option
 from cbsqa.models.graphs.pattern import Pattern
 from cbsqa.retrieval.graphs.matching import GraphMatches
+
+_OFFERS: dict[Slot, Callable[[Candidates], Iterable[Option]]] = {
+    "start": starts.starts,
+    "walk": starts.walks,
+    "condition": conditions.conditions,
+    "test": conditions.tests,
+    "function": outputs.functions,
+    "sort": outputs.sorts,
+    "direction": outputs.directions,
+    "limit": outputs.limits,
+    "column": outputs.columns,
+}
 
 
 class GraphGrammar:
@@ -24,7 +37,8 @@ class GraphGrammar:
 
     def step(self, draft: GraphDraft, required: Collection[Move] = ()) -> GraphStep:
         """The legal next moves. Those in `required` are not cut from a long menu."""
-        return self._menus.step(draft, Offers(self.evidence, draft, required).options())
+        options = _OFFERS[draft.slot](Candidates(self.evidence, draft, required))
+        return self._menus.step(draft, list(options))
 
     def advance(self, step: GraphStep, row: int, log_probability: float = 0) -> GraphDraft:
         draft, move = step.draft, step.moves[row]

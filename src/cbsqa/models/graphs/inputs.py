@@ -8,14 +8,16 @@ import numpy as np
 
 from cbsqa.kg_builder.graphs.columns import Array
 from cbsqa.kg_builder.graphs.facts import KINDS as NODE_KINDS
-from cbsqa.kg_builder.graphs.facts import NODE
+from cbsqa.models.graphs.draft import IN_SPANS, GraphDraft
+from cbsqa.models.graphs.features import FEATURES, scaled_size
 from cbsqa.models.graphs.grammar import GraphGrammar
-from cbsqa.models.graphs.menus import CHANNELS, FEATURES, GraphStep
+from cbsqa.models.graphs.menus import GraphStep
 from cbsqa.models.graphs.moves import KINDS, ROUTED, SLOTS
+from cbsqa.models.graphs.word_hits import CHANNELS
 from cbsqa.models.inputs import QuestionInput, StepInput, bucket
 from cbsqa.models.protocols import Shape
 from cbsqa.retrieval.encoder import Floats
-from cbsqa.retrieval.graphs.matching import SURE_NAME, Subgraph
+from cbsqa.retrieval.graphs.matching import BY_WORD, SURE_NAME, Subgraph
 from cbsqa.retrieval.graphs.words import label_words, term_of
 from cbsqa.text import GRAPH_LANGUAGES
 
@@ -77,7 +79,7 @@ def question_input(grammar: GraphGrammar) -> QuestionInput:
         [
             *(word.stop, word.capital, word.quoted, word.negates, word.text[0].isdecimal(), n == 0),
             *(evidence.names[n], scores[n], superlative[n] and n not in masks, word.text != word.term),
-            *(*as_relation[n, :2], *as_type[n, :2], "," in matches.text[word.end : word.end + 2]),
+            *(*as_relation[n, BY_WORD], *as_type[n, BY_WORD], "," in matches.text[word.end : word.end + 2]),
         ]
         for n, word in enumerate(words)
     ]
@@ -101,36 +103,48 @@ def _learned_kind(step: GraphStep, row: int) -> str:
     move, facts = step.moves[row], step.draft.facts
     if facts.schema.property_graph and move.kind == "SHOW" and step.feature("node")[row]:
         return "SHOW record"
-    if move.kind == "walk" and move.links[-1] // 2 in facts.schema.naming and facts.schema.property_graph:
+    if facts.schema.property_graph and move.kind == "walk" and move.links[-1] // 2 in facts.schema.naming:
         return "walk name"
-    return move.kind + (" in" if move.links[-1] % 2 else " out") if move.links and move.kind in ROUTED else move.kind
+    if move.links and move.kind in ROUTED:
+        return f"{move.kind} in" if move.links[-1] % 2 else f"{move.kind} out"
+    return move.kind
 
 
-def step_input(grammar: GraphGrammar, step: GraphStep, active: Array) -> StepInput:
-    draft, evidence = step.draft, grammar.evidence
-    spots, purpose = draft.pattern.spots, draft.purpose.kind if draft.purpose else ""
+def _state(grammar: GraphGrammar, draft: GraphDraft) -> list[float]:
+    """What has been written, and what is left of the question. Trained weights depend on the order."""
+    evidence, spots, purpose = grammar.evidence, draft.pattern.spots, draft.purpose.kind if draft.purpose else ""
     focus = spots[draft.focus] if spots else None
-    givens = [own for own in grammar.matches.givens if own.binding and draft.used.isdisjoint(own.positions)]
-    names = [own.score for own in grammar.matches.mentions if draft.used.isdisjoint(own.positions)]
-    left = evidence.weights * (1 - draft.coverage.max(axis=1))
-    state = [
+    left_givens = sum(own.binding and draft.used.isdisjoint(own.positions) for own in grammar.matches.givens)
+    best_name = max((own.score for own in grammar.matches.mentions if draft.used.isdisjoint(own.positions)), default=0)
+    surest_name = (evidence.names * (1 - draft.coverage[:, IN_SPANS])).max()
+    left_words = (evidence.weights * (1 - draft.coverage.max(axis=1))).sum()
+    return [
         *(bool(focus and focus.kind == kind) for kind in range(len(NODE_KINDS))),
         *(draft.form == "ASK", draft.form == "SHOW", purpose == "compare", purpose == "sort", purpose == "column"),
         *(bool(draft.sort), bool(draft.sort and draft.sort[1]), draft.limit is not None, draft.limit == 1),
-        *(len(draft.columns) / 2, len(spots) / 3, bool(spots and spots[0].anchors), min(len(givens), 2)),
-        *(max(names, default=0) / 3, (evidence.names * (1 - draft.coverage[:, 0])).max(), min(left.sum(), 8) / 4),
-        *(math.log1p(len(focus.reach)) / 5 if focus else 0, bool(focus and not len(focus.reach)), bool(draft.function)),
+        *(len(draft.columns) / 2, len(spots) / 3, bool(spots and spots[0].anchors)),
+        *(min(left_givens, 2), best_name / 3, surest_name, min(left_words, 8) / 4),
+        *(scaled_size(len(focus.reach)) if focus else 0, bool(focus and not len(focus.reach)), bool(draft.function)),
         *(evidence.facts.schema.property_graph, evidence.facts.regular),
     ]
-    owner = spots[focus.parent] if focus and focus.kind != NODE and draft.focus else focus
-    types = owner.wide.profile if owner else None
-    main_type = evidence.relations + types.types[types.shares.argmax()] if types and len(types.types) else -1
-    previous = next((move.links[-1] // 2 for move in reversed(draft.moves) if move.links), -1)
+
+
+def _context(draft: GraphDraft) -> list[int]:
+    """The labels of the focus's main type, of the link to the focus, and of the latest link; -1 for none."""
+    if not draft.pattern.spots:
+        return [-1, -1, -1]
+    profile, relations = draft.pattern.owner(draft.focus).wide.profile, len(draft.facts.schema.relations)
+    main_type = relations + profile.types[profile.shares.argmax()] if len(profile.types) else -1
+    latest = next((move.links[-1] // 2 for move in reversed(draft.moves) if move.links), -1)
+    return [main_type, draft.pattern.spots[draft.focus].link // 2, latest]
+
+
+def step_input(grammar: GraphGrammar, step: GraphStep, active: Array) -> StepInput:
     return StepInput(
-        SLOTS.index(draft.slot),
-        np.array(state, np.float16),
-        np.array([main_type, focus.link // 2 if focus else -1, previous]) + 1,
-        draft.coverage.astype(np.float16),
+        SLOTS.index(step.draft.slot),
+        np.array(_state(grammar, step.draft), np.float16),
+        np.array(_context(step.draft)) + 1,
+        step.draft.coverage.astype(np.float16),
         np.array([_KIND_IDS[_learned_kind(step, row)] for row in range(len(step.moves))], np.int16),
         step.labels + 1,
         step.features.astype(np.float16),

@@ -7,7 +7,7 @@ from functools import cached_property
 from cbsqa.kg_builder.graphs.facts import NODE, Facts
 from cbsqa.models.graphs.comparisons import passing
 from cbsqa.retrieval.graphs.linking import Mention
-from cbsqa.retrieval.graphs.reach import Links, Reach, Reaches
+from cbsqa.retrieval.graphs.reach import Links, Profile, Reach, Reaches
 from cbsqa.sexpr.graphs.tree import Aggregate, Clause, Entity, Hop, Is, Maybe, Type
 from cbsqa.sources.graphs.store import VIA
 
@@ -27,8 +27,12 @@ class Spot:
     optional: bool = False
 
     @cached_property
+    def profile(self) -> Profile:
+        return (self.reach if len(self.reach) else self.wide).profile
+
+    @cached_property
     def kind(self) -> int:
-        return (self.reach if len(self.reach) else self.wide).profile.kind
+        return self.profile.kind
 
 
 def hop(facts: Facts, link: int, clauses: Sequence[Clause] = ()) -> Hop:
@@ -58,6 +62,19 @@ def naming(facts: Facts, mentions: Sequence[Mention]) -> tuple[Clause, ...]:
     )
 
 
+def _joined_calculations(clauses: Sequence[Clause]) -> list[Clause]:
+    """Each calculation is written once, with all its uses."""
+    found: dict[str | int, Clause] = {}
+    for place, clause in enumerate(clauses):
+        if isinstance(clause, Aggregate):
+            earlier = found.get(clause.function)
+            uses = earlier.clauses if isinstance(earlier, Aggregate) else ()
+            found[clause.function] = replace(clause, clauses=(*uses, *clause.clauses))
+        else:
+            found[place] = clause
+    return list(found.values())
+
+
 @dataclass(frozen=True, eq=False)
 class Pattern:
     reaches: Reaches
@@ -66,6 +83,11 @@ class Pattern:
     @property
     def last(self) -> int:
         return len(self.spots) - 1
+
+    def owner(self, at: int) -> Spot:
+        """The spot itself, or for a value the spot that has it."""
+        spot = self.spots[at]
+        return self.spots[spot.parent] if at and spot.kind != NODE else spot
 
     def neighbours(self, at: int) -> Iterator[tuple[int, int]]:
         """Each adjacent spot, with the link that leads there."""
@@ -89,13 +111,15 @@ class Pattern:
         if anchors:
             spots[at] = replace(spots[at], anchors=anchors, reach=spots[at].reach.within(named.nodes))
         grown = replace(self, spots=tuple(spots))
-        if (
-            optional
-            or not (links or anchors)
-            or (len(links) == len(self.spots[base].reach) == 1 and len(reach) and not anchors)
-        ):
+        # One hop that finds something from a single node rules nothing out.
+        is_certain = not anchors and len(links) == len(self.spots[base].reach) == 1 and len(spots[at].reach) > 0
+        if optional or is_certain or not (links or anchors):
             return grown
         return grown._settled(at, len(self.spots))
+
+    def required(self, at: int) -> "Pattern":
+        """With a spot no longer optional."""
+        return self._with(at, replace(self.spots[at], optional=False)) if self.spots[at].optional else self
 
     def narrowed(self, at: int, clauses: Sequence[Clause], reach: Reach | None = None) -> "Pattern":
         """With more clauses at a spot. `reach` is what is left of it, if the clauses do not tell."""
@@ -137,17 +161,7 @@ class Pattern:
 
     def _written(self, at: int, source: int) -> tuple[Clause, ...]:
         facts, spot = self.reaches.facts, self.spots[at]
-        clauses = list(naming(facts, spot.anchors)) if spot.anchors else []
-        for clause in spot.clauses:
-            same = (
-                n
-                for n, own in enumerate(clauses)
-                if isinstance(own, Aggregate) and isinstance(clause, Aggregate) and own.function == clause.function
-            )
-            if (place := next(same, None)) is None:
-                clauses.append(clause)
-            else:
-                clauses[place] = replace(clause, clauses=(*clauses[place].clauses, *clause.clauses))  # type: ignore
+        clauses = [*(naming(facts, spot.anchors) if spot.anchors else ()), *_joined_calculations(spot.clauses)]
         for other, link in self.neighbours(at):
             if other != source:
                 step = hop(facts, link, self._written(other, at))

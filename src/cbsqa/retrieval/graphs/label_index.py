@@ -18,6 +18,7 @@ from cbsqa.retrieval.graphs.words import STOP_WORDS, label_words, term_of
 ENCODED_NODES = 6000
 """Vectors find "Dutch" and "the US" for the nodes with most facts; spelling finds the rest."""
 _MINOR_WORDS = frozenset("the of a an and in on at for to s".split())
+_SCHEMA_STOP_WORDS = STOP_WORDS["en"] - {"name"}
 
 
 def label_parts(label: str) -> tuple[list[str], list[str]]:
@@ -80,9 +81,8 @@ def _lines(texts: list[str]) -> Array:
     return np.frombuffer("\n".join(texts).encode(), np.uint8)
 
 
-def index_labels(
-    facts: Facts, encoder: Encoder, progress: Progress = silent, encoded: int = ENCODED_NODES
-) -> LabelIndex:
+def _label_terms(facts: Facts, progress: Progress) -> tuple[list[str], Array, Array]:
+    """The sorted terms, then for each use of one: its place among them, and its entry for `postings`."""
     count, ids, pairs = facts.label_texts.size, dict[str, int](), array("i")
     for label in progress(range(count), count, "Indexing labels"):
         name, qualifier = label_parts(facts.label_texts.text(label))
@@ -91,38 +91,48 @@ def index_labels(
             pairs.extend((ids.setdefault(term, len(ids)), 2 * label + qualifies))
     terms = sorted(ids)
     found, entries = np.array(pairs, np.int64).reshape(-1, 2).T
-    found = np.argsort([ids[term] for term in terms])[found] if terms else found
-    postings = Lists.of_pairs(found, entries, len(terms))
-    in_name = entries % 2 == 0
+    return terms, np.argsort([ids[term] for term in terms])[found] if terms else found, entries
 
+
+def _best_known(facts: Facts, count: int) -> Array:
+    """The labels of the nodes with most facts, if they are short and hold no digits."""
     firsts = np.flatnonzero(np.diff(facts.label_owners, prepend=-1))
-    known = firsts[np.argsort(-facts.degrees(facts.label_owners[firsts]), kind="stable")[: 2 * encoded]]
-    known = np.array(
-        [own for own in known if re.fullmatch(r"\D{2,40}", facts.label_texts.text(own))][:encoded], np.int64
-    )
+    known = firsts[np.argsort(-facts.degrees(facts.label_owners[firsts]), kind="stable")[: 2 * count]]
+    return np.array([own for own in known if re.fullmatch(r"\D{2,40}", facts.label_texts.text(own))][:count], np.int64)
 
-    words, word_pairs = dict[str, int](), []
-    for row, names in enumerate(facts.schema.labels):
-        spelled = [
-            [w for w in label_words(name) if w not in STOP_WORDS["en"] - {"name"}] or label_words(name)
-            for name in names
-        ]
+
+def _schema_words(labels: list[list[str]]) -> tuple[list[str], Lists]:
+    ids, rows, entries = dict[str, int](), [], []
+    for row, names in enumerate(labels):
+        spelled = [[word for word in own if word not in _SCHEMA_STOP_WORDS] or own for own in map(label_words, names)]
         listed = dict.fromkeys((word for name in spelled for word in name), 1) | dict.fromkeys(spelled[0] or ["?"], 0)
-        word_pairs += [(row, 2 * words.setdefault(word, len(words)) + other) for word, other in listed.items()]
+        rows += [row] * len(listed)
+        entries += [2 * ids.setdefault(word, len(ids)) + is_other for word, is_other in listed.items()]
+    return list(ids), Lists.of_pairs(rows, entries, len(labels))
 
-    texts = [*map(facts.label_texts.text, known), *(names[0] for names in facts.schema.labels), *words]
-    vectors = np.split(
-        encoder.encode_labels(texts, progress, "Encoding labels"), np.cumsum([len(known), len(facts.schema.labels)])
-    )
+
+def index_labels(
+    facts: Facts, encoder: Encoder, progress: Progress = silent, encoded: int = ENCODED_NODES
+) -> LabelIndex:
+    count, schema_labels = facts.label_texts.size, [names[0] for names in facts.schema.labels]
+    terms, term_ids, entries = _label_terms(facts, progress)
+    postings = Lists.of_pairs(term_ids, entries, len(terms))
+    in_name = entries % 2 == 0
+    name_labels, name_rarities = entries[in_name] // 2, _rarity(postings, count)[term_ids[in_name]]
+    known = _best_known(facts, encoded)
+    words, schema_words = _schema_words(facts.schema.labels)
+    texts = [*map(facts.label_texts.text, known), *schema_labels, *words]
+    vectors = encoder.encode_labels(texts, progress, "Encoding labels")
+    label_vectors, schema_vectors, word_vectors = np.split(vectors, [len(known), len(known) + len(schema_labels)])
     return LabelIndex(
-        _lines(terms),
-        postings,
-        np.bincount(entries[in_name] // 2, _rarity(postings, count)[found[in_name]], count).astype(np.float32),
-        np.bincount(entries[in_name] // 2, minlength=count).astype(np.int16),
-        known,
-        vectors[0],
-        vectors[1],
-        _lines(list(words)),
-        Lists.of_pairs(*zip(*word_pairs, strict=True), len(facts.schema.labels)),
-        vectors[2],
+        term_text=_lines(terms),
+        postings=postings,
+        label_weights=np.bincount(name_labels, name_rarities, count).astype(np.float32),
+        label_lengths=np.bincount(name_labels, minlength=count).astype(np.int16),
+        encoded_labels=known,
+        label_vectors=label_vectors,
+        schema_vectors=schema_vectors,
+        schema_word_text=_lines(words),
+        schema_words=schema_words,
+        schema_word_vectors=word_vectors,
     )

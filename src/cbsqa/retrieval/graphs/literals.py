@@ -23,12 +23,12 @@ _MAGNITUDES = {
     )
     for word in words.split()
 }
-_SMALL = {
+_TIMES = {"once": 1, "twice": 2}
+_TURKISH = {
     word: number
     for words in (
         "bir iki uc dort bes altı yedi sekiz dokuz on",
         "birden ikiden ucten dortten besten altıdan yediden sekizden dokuzdan ondan",
-        "once twice",
     )
     for number, word in enumerate(words.split(), 1)
 }
@@ -50,12 +50,16 @@ _NUMBER = re.compile(
     r"(?:(?P<decade>(?<=0)'?(?:s\b|l[ae]r))|(?P<ordinal>(?:st|nd|rd|th|ste|de|e)\b)|"
     rf" ?(?P<magnitude>{'|'.join(_MAGNITUDES)})(?:\b|(?=[dt][ae]n\b)))?"
 )
+_DECADE_CUE = re.compile(r"(jaren|anos|decada de( los)?) '?$")
+_LARGEST = 1e100
+
+GivenKind = Literal["number", "ordinal", "decade", "date", "text", "average"]
 
 
 class Given(NamedTuple):
     """A value that the question states."""
 
-    kind: Literal["number", "ordinal", "decade", "date", "text", "average"]
+    kind: GivenKind
     value: float | str
     positions: tuple[int, ...]
     cue: str | None = None
@@ -64,8 +68,12 @@ class Given(NamedTuple):
     """Whether a reading that leaves it out answers another question."""
 
     @property
+    def is_whole(self) -> bool:
+        return not isinstance(self.value, str) and float(self.value).is_integer()
+
+    @property
     def is_year(self) -> bool:
-        return self.kind == "number" and float(self.value).is_integer() and 1000 <= float(self.value) <= 2100
+        return self.kind == "number" and self.is_whole and 1000 <= float(self.value) <= 2100
 
 
 @cache
@@ -77,12 +85,19 @@ def _dates(folded: str, language: GraphLanguage) -> Iterator[tuple[re.Match[str]
     for match in re.finditer(r"\b[12][0-9]{3}-[01][0-9](?:-[0-3][0-9])?\b", folded):
         yield match, match[0]
     months, day = _months(language), r"([0-3]?[0-9])(?:st|nd|rd|th)?"
-    for match in re.finditer(
-        rf"\b(?:{day} (?:de |of )?)?({'|'.join(months)})(?: {day})?,? (?:de |of )?(\d{{4}})", folded
-    ):
+    worded = rf"\b(?:{day} (?:de |of )?)?({'|'.join(months)})(?: {day})?,? (?:de |of )?(\d{{4}})"
+    for match in re.finditer(worded, folded):
+        day_before, month, day_after, year = match.groups()
         with suppress(ValueError):
-            written = match[1] or match[3]
-            yield match, date(int(match[4]), months[match[2]], int(written or 1)).isoformat()[: 10 if written else 7]
+            full = date(int(year), months[month], int(day_before or day_after or 1)).isoformat()
+            yield match, full if day_before or day_after else full.removesuffix("-01")
+
+
+def _in_digits(match: re.Match[str], separators: Language) -> tuple[GivenKind, float]:
+    number = min(read_number(match["digits"], separators), _LARGEST) * (-1 if match["sign"] else 1)
+    if number % 10 == 0 and (match["decade"] or _DECADE_CUE.search(match.string[: match.start()])):
+        return "decade", number + 1900 * (number < 100)
+    return "ordinal" if match["ordinal"] else "number", number * _MAGNITUDES.get(match["magnitude"], 1)
 
 
 def find_givens(text: str, words: Sequence[Word], language: GraphLanguage) -> list[Given]:
@@ -90,11 +105,11 @@ def find_givens(text: str, words: Sequence[Word], language: GraphLanguage) -> li
     separators: Language = "en" if language == "en" else "nl"
     cues = find_numbers(with_digits(folded, separators), separators) if language in ("en", "nl") else []
 
-    def add(kind: Literal["number", "ordinal", "decade", "date", "text"], value: float | str, *span: int) -> None:
-        positions = tuple(n for n, word in enumerate(words) if span[0] <= word.start < span[1])
+    def add(kind: GivenKind, value: float | str, start: int, end: int) -> None:
+        positions = tuple(n for n, word in enumerate(words) if start <= word.start < end)
         taken = {n for given in found if given.kind != "text" for n in given.positions}
         if positions and taken.isdisjoint(positions):
-            cue = next((own.comparator for own in cues if own.start < span[1] and span[0] < own.end), None)
+            cue = next((own.comparator for own in cues if own.start < end and start < own.end), None)
             found.append(Given(kind, value, positions, cue, binding=words[positions[0]].text not in _ARTICLES))
 
     for start, end in quotations(text):
@@ -102,17 +117,7 @@ def find_givens(text: str, words: Sequence[Word], language: GraphLanguage) -> li
     for match, day in _dates(folded, language):
         add("date", day, *match.span())
     for match in _NUMBER.finditer(folded):
-        number = min(read_number(match["digits"], separators), 1e100) * (-1 if match["sign"] else 1)
-        if number % 10 == 0 and (
-            match["decade"] or re.search(r"(jaren|anos|decada de( los)?) '?$", folded[: match.start()])
-        ):
-            add("decade", number + 1900 * (number < 100), *match.span())
-        else:
-            add(
-                "ordinal" if match["ordinal"] else "number",
-                number * _MAGNITUDES.get(match["magnitude"], 1),
-                *match.span(),
-            )
+        add(*_in_digits(match, separators), *match.span())
     for position, (word, following) in enumerate(zip(words, [*words[1:], None], strict=False)):
         if word.text in _ORDINALS:
             add("ordinal", _ORDINALS[word.text], word.start, word.end)
@@ -125,8 +130,10 @@ def find_givens(text: str, words: Sequence[Word], language: GraphLanguage) -> li
 
 
 def _spelled(word: str, language: GraphLanguage) -> float | None:
-    if word in _SMALL and (language == "tr") != (word in ("once", "twice")) and language != "es":
-        return _SMALL[word]
+    if word in _TIMES and language in ("en", "nl"):
+        return _TIMES[word]
+    if word in _TURKISH and language == "tr":
+        return _TURKISH[word]
     if word in _MAGNITUDES:
         return _MAGNITUDES[word] if len(word) > 3 else None
     with suppress(ValueError):

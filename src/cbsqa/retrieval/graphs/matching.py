@@ -24,8 +24,12 @@ from cbsqa.retrieval.question import cleaned
 from cbsqa.text import GraphLanguage
 
 SPELLING, WORD_MEANING, LABEL_MEANING = range(3)
-_SCHEMA_WORDS = 6
+BY_WORD = slice(LABEL_MEANING)
+"""The channels that compare a word of the question with single words of a label."""
 SURE_NAME = 0.7
+_SCHEMA_WORDS = 6
+_STOP_WEIGHT = 0.3
+_SPELLS_TYPE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,24 +118,27 @@ def read_words(question: str) -> tuple[str, GraphLanguage, list[Word]]:
 
 
 def _schema_hits(graph: Subgraph, words: list[Word], vectors: Floats) -> tuple[Floats, Floats]:
+    """The `hits` and `precision` of GraphMatches."""
     labels, texts = graph.labels, [word.text for word in words]
-    shared = process.cdist(texts, labels.words, scorer=Prefix.similarity, score_cutoff=4, dtype=np.float32)
-    spelling = np.maximum(
-        process.cdist(texts, labels.words, scorer=fuzz.ratio, score_cutoff=80) / 110, shared.clip(max=8) / 10
-    )
+    prefix = process.cdist(texts, labels.words, scorer=Prefix.similarity, score_cutoff=4, dtype=np.float32)
+    ratio = process.cdist(texts, labels.words, scorer=fuzz.ratio, score_cutoff=80)
+    # Both stay below 1, which is kept for the same stem.
+    spelling = np.maximum(ratio / 110, prefix.clip(max=8) / 10)
     for position, word in enumerate(words):
         spelling[position, graph.schema_terms.get(word.term, [])] = 1
     per_word = np.stack([spelling, _meaning(vectors, labels.schema_word_vectors)])
-    per_word *= np.array([0.3 if word.stop else 1 for word in words], np.float32)[:, None]
+    per_word *= np.array([_STOP_WEIGHT if word.stop else 1 for word in words], np.float32)[:, None]
     listed, in_label = graph.schema_word_table
     by_schema_word = np.ascontiguousarray(per_word.transpose(2, 1, 0))
     hits = np.empty((listed.shape[1], len(words), 3), np.float32)
-    hits[..., :LABEL_MEANING] = by_schema_word[listed].max(axis=0)
+    hits[..., BY_WORD] = by_schema_word[listed].max(axis=0)
     hits[..., LABEL_MEANING] = _meaning(vectors, labels.schema_vectors).T
-    return hits, (per_word.max(axis=1)[:, listed] * in_label).sum(axis=1).T / in_label.sum(axis=0)[:, None]
+    found = (per_word.max(axis=1)[:, listed] * in_label).sum(axis=1).T
+    return hits, found / in_label.sum(axis=0)[:, None]
 
 
 def _meaning(vectors: Floats, others: Floats) -> Floats:
+    """Similarity from 0 to 1, where 0 is that of unrelated words."""
     return (((others @ vectors.T).T - 0.4) / 0.6).clip(0, 1)
 
 
@@ -143,32 +150,38 @@ def _names(mentions: list[Mention], words: int) -> Floats:
     return found
 
 
+def _without_names(text: str, words: list[Word], names: Floats) -> str:
+    """With an X for each name."""
+    for position in np.flatnonzero(names > SURE_NAME).tolist()[::-1]:
+        goes_on = position > 0 and names[position - 1] > SURE_NAME
+        before = text[: words[position - 1].end] if goes_on else text[: words[position].start] + "X"
+        text = before + text[words[position].end :]
+    return text
+
+
+def _phrase_vectors(
+    encoder: Encoder, text: str, language: GraphLanguage, words: list[Word]
+) -> tuple[Floats, dict[tuple[int, ...], Floats]]:
+    """Of every word, and of the runs of words that may be a name."""
+    main = [n for n, word in enumerate(words) if not word.stop and word.text.isalpha()]
+    capitals = [n for n in main if words[n].capital]
+    # "Estados Unidos" needs its vector; an English name of two words is found by its spelling.
+    pairs = [(n, n + 1) for n in capitals if n + 1 in capitals and language != "en"]
+    runs: list[tuple[int, ...]] = [*((n,) for n in range(len(words))), *pairs]
+    texts = {run: text[words[run[0]].start : words[run[-1]].end] for run in runs}
+    vectors = encoder.encode([own if run[0] in capitals else own.lower() for run, own in texts.items()])
+    return vectors[: len(words)], {run: vector for run, vector in zip(runs, vectors, strict=True) if run[0] in main}
+
+
 def match_question(graph: Subgraph, encoder: Encoder, question: str) -> GraphMatches:
     text, language, words = read_words(question)
-    main = [n for n, word in enumerate(words) if not word.stop and word.text.isalpha()]
-    # "Estados Unidos" needs its vector; an English name of two words is found by its spelling.
-    pairs = [
-        (n, n + 1) for n in main if n + 1 in main and words[n].capital and words[n + 1].capital and language != "en"
-    ]
-    runs = [*((n,) for n in range(len(words))), *pairs]
-    quoted = [text[words[run[0]].start : words[run[-1]].end] for run in runs]
-    vectors = encoder.encode(
-        [
-            own if words[run[0]].capital and run[0] in main else own.lower()
-            for run, own in zip(runs, quoted, strict=True)
-        ]
-    )
-    hits, precision = _schema_hits(graph, words, word_vectors := vectors[: len(words)])
-    type_hits = hits[len(graph.facts.schema.relations) :, :, SPELLING]
-    type_masks = (type_hits > 0.9).astype(np.int64) @ (1 << np.arange(len(words)))
-    phrases = {run: vector for run, vector in zip(runs, vectors, strict=True) if run[0] in main}
+    word_vectors, phrases = _phrase_vectors(encoder, text, language, words)
+    hits, precision = _schema_hits(graph, words, word_vectors)
+    spells_type = hits[len(graph.facts.schema.relations) :, :, SPELLING] > _SPELLS_TYPE
+    type_masks = spells_type.astype(np.int64) @ (1 << np.arange(len(words)))
     mentions = Linker(graph.facts, graph.labels, words).mentions(phrases, type_masks)
-    names, givens, unnamed = _names(mentions, len(words)), find_givens(text, words, language), text
-    for position in np.flatnonzero(names > SURE_NAME).tolist()[::-1]:
-        joined = position > 0 and names[position - 1] > SURE_NAME
-        start = words[position - 1].end if joined else words[position].start
-        unnamed = unnamed[:start] + "X" * (not joined) + unnamed[words[position].end :]
-    vector = encoder.encode([unnamed])[0]
+    names, givens = _names(mentions, len(words)), find_givens(text, words, language)
+    vector = encoder.encode([_without_names(text, words, names)])[0]
     similarity = graph.labels.schema_vectors @ vector
     return GraphMatches(
         graph, text, language, words, givens, mentions, names, vector, word_vectors, hits, precision, similarity

@@ -81,4 +81,4 @@ class OpenedGraph:
 
     def match(self, question: str) -> GraphMatches | None:
         graph = self.subgraph(question)
-        return graph and match_question(graph, self.encoder, question)
+        return match_question(graph, self.encoder, question) if graph else None

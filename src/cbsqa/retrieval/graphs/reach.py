@@ -1,11 +1,12 @@
 """Subgraph expansion: a set of nodes, and the routes that lead on from it."""
 
 from functools import cached_property, lru_cache, reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from cbsqa.kg_builder.graphs.columns import Array, Lists, ranges
+from cbsqa.kg_builder.graphs.columns import Array, Lists, packed, ranges, unpacked
 from cbsqa.kg_builder.graphs.facts import KINDS, NODE, NUMBER, TEXT, Facts
 from cbsqa.sources.graphs.store import VIA
 
@@ -15,6 +16,8 @@ MAX_ROUTES = 4000
 _SAMPLE = 600
 _ENDS = 12
 """How many of a link's targets tell what kind of thing it leads to."""
+_SHARED = 0.99
+_CACHED_TYPES = 256
 
 
 class Profile(NamedTuple):
@@ -26,6 +29,9 @@ class Profile(NamedTuple):
     magnitude: float
     """The mean order of magnitude of its numbers."""
 
+    def share_of(self, own_type: int) -> float:
+        return float(self.shares[self.types == own_type].sum())
+
 
 class Route(NamedTuple):
     links: Links
@@ -35,6 +41,10 @@ class Route(NamedTuple):
     size: float
     onward: Array | None = None
     """The relations that its ends have."""
+
+
+def backwards(links: Links) -> Links:
+    return tuple(link ^ 1 for link in reversed(links))
 
 
 def contained(nodes: Array, among: Array) -> Array:
@@ -49,32 +59,33 @@ def common(left: Array, right: Array) -> Array:
     return fewer[contained(fewer, more)]
 
 
-def magnitude(numbers: Array) -> Array:
+def _magnitude(numbers: Array) -> Array:
     return np.log10(1 + np.abs(numbers).clip(max=1e15))
 
 
 def _profiles(facts: Facts, nodes: Array, groups: Array, count: int) -> list[Profile]:
-    kinds = np.bincount(groups * len(KINDS) + facts.kinds[nodes], minlength=count * len(KINDS))
+    """One for each of `count` groups. `groups` has each node's."""
+    kinds = np.bincount(groups * len(KINDS) + facts.kinds[nodes], minlength=count * len(KINDS)).reshape(-1, len(KINDS))
     types, places = facts.node_types.gather(nodes)
-    pairs, counts = np.unique(groups[places].astype(np.int64) << 32 | types, return_counts=True)
-    shares, types = counts / np.bincount(groups, minlength=count)[pairs >> 32], pairs & 0xFFFFFFFF
-    cuts = np.searchsorted(pairs >> 32, np.arange(count + 1)).tolist()
-    kinds = kinds.reshape(count, len(KINDS))
-    magnitudes = np.bincount(groups, magnitude(np.nan_to_num(facts.numbers[nodes])), count) / kinds[:, NUMBER].clip(1)
-    columns = kinds.argmax(axis=1).tolist(), cuts[:-1], cuts[1:], magnitudes.tolist()
+    pairs, counts = np.unique(packed(groups[places], types), return_counts=True)
+    owners, types = unpacked(pairs)
+    shares = counts / np.bincount(groups, minlength=count)[owners]
+    spans = pairwise(np.searchsorted(owners, np.arange(count + 1)).tolist())
+    magnitudes = np.bincount(groups, _magnitude(np.nan_to_num(facts.numbers[nodes])), count) / kinds[:, NUMBER].clip(1)
     return [
-        Profile(kind, types[first:last], shares[first:last], size)
-        for kind, first, last, size in zip(*columns, strict=True)
+        Profile(kind, types[first:last], shares[first:last], magnitude)
+        for kind, (first, last), magnitude in zip(
+            kinds.argmax(axis=1).tolist(), spans, magnitudes.tolist(), strict=True
+        )
     ]
 
 
 def _onward(facts: Facts, nodes: Array, groups: Array, arrivals: Array) -> list[Array]:
+    """Per group: the relations of its entities, apart from the way back along the link by which it arrived."""
     is_entity = facts.kinds[nodes] == NODE
     first, last = facts.key_bounds(nodes[is_entity])
-    links, groups = (
-        facts.keys[ranges(first, last - first)] % facts.link_count,
-        np.repeat(groups[is_entity], last - first),
-    )
+    links = facts.keys[ranges(first, last - first)] % facts.link_count
+    groups = np.repeat(groups[is_entity], last - first)
     leads_on = links != arrivals[groups] ^ 1
     lists = Lists.of_pairs(groups[leads_on], links[leads_on] // 2, len(arrivals))
     return [lists.row(row) for row in range(len(arrivals))]
@@ -121,14 +132,15 @@ class Reach:
         if not self._facts.regular or not len(self.profile.types):
             return self
         sizes = self._facts.instances.lengths(self.profile.types)
-        covering = np.flatnonzero(self.profile.shares > 0.99)
+        covering = np.flatnonzero(self.profile.shares > _SHARED)
         types = self.profile.types[covering[sizes[covering].argmin()], None] if len(covering) else self.profile.types
         return self._reaches.of_types(*types.tolist())
 
     @cached_property
     def hops(self) -> dict[int, Route]:
         """The routes of one link."""
-        facts, (first, last) = self._facts, self._facts.key_bounds(self.nodes if self._facts.regular else self.sample)
+        facts = self._facts
+        first, last = facts.key_bounds(self.nodes if facts.regular else self.sample)
         keys = ranges(first, last - first)
         links, groups, holders = np.unique(facts.keys[keys] % facts.link_count, return_inverse=True, return_counts=True)
         lengths = facts.targets.lengths(keys)
@@ -139,10 +151,13 @@ class Reach:
         chosen = order[ranks % (holders // _ENDS + 1)[groups[order]] == 0]
         taken = np.minimum(lengths[chosen], _ENDS // holders[groups[chosen]] + 1)
         ends = facts.targets.items[ranges(facts.targets.starts[keys[chosen]], taken)]
-        profiles = _profiles(facts, ends, owners := np.repeat(groups[chosen], taken), len(links))
-        shares, onward = (holders / max(len(first), 1)).tolist(), _onward(facts, ends, owners, links)
-        columns = links.tolist(), profiles, shares, sizes.tolist(), onward
-        return {link: Route((link,), *rest) for link, *rest in zip(*columns, strict=True)}
+        owners = np.repeat(groups[chosen], taken)
+        profiles, onward = _profiles(facts, ends, owners, len(links)), _onward(facts, ends, owners, links)
+        shares = holders / max(len(first), 1)
+        return {
+            link: Route((link,), profiles[n], float(shares[n]), float(sizes[n]), onward[n])
+            for n, link in enumerate(links.tolist())
+        }
 
     @cached_property
     def routes(self) -> list[Route]:
@@ -154,7 +169,9 @@ class Reach:
             if route.end.kind == NODE and len(route.links) < MAX_HOPS and len(found) < MAX_ROUTES:
                 reach = before.follow(last).wide
                 for link, hop in reach.hops.items():
-                    if via.get(link // 2, last // 2) == last // 2 and (link != last ^ 1 or len(route.links) == 1):
+                    is_foreign_property = via.get(link // 2, last // 2) != last // 2
+                    turns_late = link == last ^ 1 and len(route.links) > 1
+                    if not (is_foreign_property or turns_late):
                         found.append(hop._replace(links=(*route.links, link)))
                         frontier.append((found[-1], reach))
         return found
@@ -164,10 +181,6 @@ class Reach:
         """[route, hop], with each route's last link last, and -1 before its first."""
         padded = [(-1,) * (MAX_HOPS - len(route.links)) + route.links for route in self.routes]
         return np.array(padded, np.int64).reshape(-1, MAX_HOPS)
-
-    @cached_property
-    def route_kinds(self) -> Array:
-        return np.array([route.end.kind for route in self.routes], np.int64)
 
     @cached_property
     def route_types(self) -> Array:
@@ -187,6 +200,7 @@ class Reach:
         return list(groups.values())
 
     def widely(self, links: Links) -> "Reach":
+        """Follows the links, and widens after each."""
         return reduce(lambda reach, link: reach.follow(link).wide, links, self)
 
     @cached_property
@@ -213,13 +227,12 @@ class Reaches:
         self.relation_ids = ids = {name: number for number, name in enumerate(facts.schema.relations)}
         self.via = {number: ids[name.partition(VIA)[0]] for name, number in ids.items() if VIA in name}
         """For a relationship's property, the relationship."""
-        self.of_types = lru_cache(maxsize=256 if facts.regular else 0)(self._of_types)
+        self.of_types = lru_cache(maxsize=_CACHED_TYPES if facts.regular else 0)(self._of_types)
 
     def of_nodes(self, *nodes: int) -> Reach:
         return Reach(self, np.array(sorted(set(nodes)), np.int32))
 
     def _of_types(self, *types: int) -> Reach:
         instances = self.facts.instances
-        return Reach(
-            self, instances.row(types[0]) if len(types) == 1 else np.unique(instances.gather(np.array(types))[0])
-        )
+        nodes = instances.row(types[0]) if len(types) == 1 else np.unique(instances.gather(np.array(types))[0])
+        return Reach(self, nodes)

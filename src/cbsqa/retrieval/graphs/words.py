@@ -11,7 +11,6 @@ from cbsqa.text import GRAPH_LANGUAGES, GraphLanguage, fold
 
 TOKEN = re.compile(r"[^\W_]+(?:\+\+|#)?")
 _QUOTED = re.compile(r"""(?<!\w)(?:"([^"]+)"|“([^”]+)”|«([^»]+)»|['‘](\S.*?)['’](?!\w))""")
-
 _NAME_GOES_ON = re.compile(r"['’]| [A-ZÀ-Þ]")
 
 STOP_WORDS: dict[GraphLanguage, frozenset[str]] = {
@@ -20,7 +19,8 @@ STOP_WORDS: dict[GraphLanguage, frozenset[str]] = {
     "es": frozenset(
         """a al como con cual cuales cuando cuanta cuantas cuanto cuantos cuya cuyo dame de del dime donde el en entre
         era es esta estan este fue fueron ha han hay la las le lo los me muestra muestrame nuestra nuestras nuestro
-        nuestros o para por que quien quienes se son su sus tenemos tiene tienen toda todas todo todos un una y""".split()
+        nuestros o para por que quien quienes se son su sus tenemos tiene tienen toda todas todo todos un una
+        y""".split()
     ),
     "tr": frozenset(
         """bana bir bizim bu butun da de gore goster hangi hangileri hangileridir hangisi hangisidir icin ile kac kactır
@@ -82,7 +82,7 @@ def language_of(text: str) -> GraphLanguage:
 
 
 def words_of(text: str, language: GraphLanguage) -> list[Word]:
-    quotes, folded, words = quotations(text), fold(text), []
+    quotes, folded, words = quotations(text), fold(text), list[Word]()
     for match in TOKEN.finditer(folded):
         start, end = match.span()
         # Turkish hangs its endings on a name with an apostrophe.
@@ -90,16 +90,16 @@ def words_of(text: str, language: GraphLanguage) -> list[Word]:
         abbreviation = end - start > 1 and text[start:end].isupper() and not text.isupper()
         stop = (match[0] in STOP_WORDS[language] and not abbreviation) or (ending and text[start].islower())
         quoted = any(first <= start < last for first, last in quotes)
-        negates = (
-            not quoted
-            and text[start].islower()
-            and bool(re.fullmatch(_NEGATIONS[language], match[0]) or folded.startswith("other than", start))
-        )
+        is_negation = bool(re.fullmatch(_NEGATIONS[language], match[0])) or folded.startswith("other than", start)
+        negates = is_negation and not quoted and text[start].islower()
         # The first word has a capital anyway: it is a name's if an ending or another capital follows.
         capital = text[start].isupper() and bool(words or (not stop and _NAME_GOES_ON.match(text, end)) or abbreviation)
         words.append(Word(match[0], term_of(match[0]), start, end, stop, capital, quoted, negates))
-    # Where nearly every word has a capital, also the function words, capitals say nothing.
-    shouted = sum(word.capital and word.stop for word in words) >= 2 and not any(
-        word.text.isalpha() and text[word.start].islower() for word in words
-    )
-    return [word._replace(capital=False) for word in words] if shouted or (text.isupper() and len(words) > 2) else words
+    return words if _capitals_tell(text, words) else [word._replace(capital=False) for word in words]
+
+
+def _capitals_tell(text: str, words: list[Word]) -> bool:
+    """Where every word has a capital, also the function words, capitals say nothing."""
+    has_lower = any(word.text.isalpha() and text[word.start].islower() for word in words)
+    is_title = not has_lower and sum(word.capital and word.stop for word in words) >= 2
+    return not (is_title or (text.isupper() and len(words) > 2))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from cbsqa.errors import InputError
 from cbsqa.kg_builder.graphs.facts import NODE
@@ -31,6 +32,15 @@ class UnreachableError(InputError):
     """The decoder's menus cannot lead to the gold expression."""
 
 
+class EdgeValue(NamedTuple):
+    """A property of the relationship between two nodes."""
+
+    first: "Node"
+    second: "Node"
+    link: int
+    value: "Node"
+
+
 @dataclass(eq=False)
 class Node:
     around: list[tuple[int, "Node"]] = field(default_factory=list)
@@ -45,9 +55,9 @@ class Node:
     """A second link to a neighbour, and whether it must be there."""
     is_edge_value: bool = False
 
-    @property
-    def is_bare(self) -> bool:
-        return not any((self.anchors, self.types, self.tests, self.shows, self.sorts, self.absent, self.parallel))
+    def join(self, link: int, other: "Node") -> None:
+        self.around.append((link, other))
+        other.around.append((link ^ 1, self))
 
     def paths(self, source: "Node | None" = None) -> Iterator[list[tuple[int, "Node"]]]:
         """The way to each node, this one first."""
@@ -64,8 +74,7 @@ class GoldTree:
     def __init__(self, matches: GraphMatches, query: Query) -> None:
         self._matches, self._facts, self.query = matches, matches.graph.facts, query
         self.nodes = [Node()]
-        self.edge_values: list[tuple[Node, Node, int, Node]] = []
-        """The two ends of a relationship, and the link and node of one of its properties."""
+        self.edge_values: list[EdgeValue] = []
         self._fill(self.nodes[0], query.clauses, None, "")
 
     def _link(self, hop: Hop, relationship: str = "") -> int:
@@ -74,27 +83,31 @@ class GoldTree:
             raise UnreachableError(f"The graph lacks the relation {hop.relation}")
         return 2 * relation + (hop.direction == "IN")
 
-    def _mention(self, term: Term, named_by: int | None = None) -> Mention | None:
-        """With `named_by`, the entity that has `term` as that name."""
-        facts = self._facts
+    def _mention(self, term: Term) -> Mention | None:
+        facts, is_entity = self._facts, isinstance(term, Entity)
+        text = term.iri if isinstance(term, Entity) else term
         for own in self._matches.mentions:
-            if named_by is None:
-                is_entity, text = isinstance(term, Entity), term.iri if isinstance(term, Entity) else term
-                if (facts.kinds[own.node] == NODE) == is_entity and facts.texts.text(own.node) == text:
-                    return own
-            elif (label := facts.first_label(own.node)) is not None and facts.kinds[own.node] == NODE:
-                relations = facts.label_relations[[label, own.label]]
-                if facts.label_texts.text(label) == str(term) and named_by // 2 in (
-                    *relations,
-                    *facts.schema.naming * (not facts.schema.property_graph),
-                ):
-                    return own
-        if isinstance(term, Entity) and named_by is None:
+            if (facts.kinds[own.node] == NODE) == is_entity and facts.texts.text(own.node) == text:
+                return own
+        if is_entity:
             raise UnreachableError("Linking does not find an entity of the expression")
         return None
 
+    def _named(self, name: Term, link: int) -> Mention | None:
+        """The entity to which the link gives this name."""
+        facts = self._facts
+        names_any = not facts.schema.property_graph and link // 2 in facts.schema.naming
+        for own in self._matches.mentions:
+            if (label := facts.first_label(own.node)) is not None and facts.kinds[own.node] == NODE:
+                names_it = names_any or link // 2 in facts.label_relations[[label, own.label]]
+                if names_it and facts.label_texts.text(label) == str(name):
+                    return own
+        return None
+
     def _anchors(self, clause: Clause, named_by: int | None = None) -> list[Mention]:
-        found = [self._mention(term, named_by) for term in clause.terms] if isinstance(clause, Is) else [None]
+        """The mentions for all the terms of an IS, or none."""
+        terms = clause.terms if isinstance(clause, Is) else ()
+        found = [self._mention(term) if named_by is None else self._named(term, named_by) for term in terms]
         return [own for own in found if own] if all(found) else []
 
     def _fill(self, node: Node, clauses: Sequence[Clause], before: Node | None, relationship: str) -> None:
@@ -104,9 +117,10 @@ class GoldTree:
                 case Type():
                     types = [n for n, own in enumerate(self._facts.schema.types) if own[0] in clause.names]
                     node.types += sorted(types, key=lambda own: -len(self._facts.schema.types[own]))[:1]
-                case Hop(clauses=(Back(),)) | Not(Hop(clauses=(Back(),))) if before:
-                    hop = clause.clause if isinstance(clause, Not) else clause
-                    node.parallel.append((self._link(hop), before, hop is clause))  # type: ignore[arg-type]
+                case Hop(clauses=(Back(),)) if before:
+                    node.parallel.append((self._link(clause), before, True))
+                case Not(Hop(clauses=(Back(),)) as hop) if before:
+                    node.parallel.append((self._link(hop), before, False))
                 case Hop():
                     self._add_hop(node, clause, before, relationship)
                 case Show():
@@ -115,10 +129,10 @@ class GoldTree:
                     node.sorts.append((clause.descending, None))
                 case Aggregate():
                     for use in clause.clauses:
-                        if isinstance(use, Show | Sort):
-                            (node.shows if isinstance(use, Show) else node.sorts).append(
-                                (use.column if isinstance(use, Show) else use.descending, clause.function)
-                            )  # type: ignore[arg-type]
+                        if isinstance(use, Show):
+                            node.shows.append((use.column, clause.function))
+                        elif isinstance(use, Sort):
+                            node.sorts.append((use.descending, clause.function))
                         else:
                             node.tests.setdefault(clause.function, []).append(use)
                 case Not(Hop() | Is()) if absent := self._absent(clause.clause, relationship):
@@ -137,20 +151,21 @@ class GoldTree:
                 clauses.remove(clause)
         if hop.clauses and not clauses:
             return
-        is_value = not any(isinstance(own, Hop | Type | Maybe) for own in clauses)
-        known = [*node.around, *((own, value) for _, end, own, value in self.edge_values if end is node)]
+        # Two hops along one link that only test or show a value are about the same value.
+        is_value = not any(isinstance(own, Hop | Type | Maybe | Is) for own in clauses)
+        known = [*node.around, *((own.link, own.value) for own in self.edge_values if own.second is node)]
         same = (other for own, other in known if own == link and other is not before and len(other.around) <= 1)
-        child = next(same, None) if is_value and not any(isinstance(own, Is) for own in clauses) else None
+        child = next(same, None) if is_value else None
         if child is None:
             self.nodes.append(child := Node(is_edge_value=hop.direction == "VIA"))
             if child.is_edge_value and before:
-                self.edge_values.append((before, node, link, child))
+                self.edge_values.append(EdgeValue(before, node, link, child))
             else:
-                node.around.append((link, child))
-                child.around.append((link ^ 1, node))
+                node.join(link, child)
         self._fill(child, clauses, node, hop.relation)
 
     def _absent(self, clause: Clause, relationship: str) -> tuple[Links, Mention | None] | None:
+        """What a NOT rules out, as a route and the name at its end. None if it is more than that."""
         if not isinstance(clause, Hop):
             return ((), anchors[0]) if (anchors := self._anchors(clause)) else None
         link, parts = self._link(clause, relationship), [own for own in clause.clauses if not isinstance(own, Type)]
@@ -165,8 +180,7 @@ class GoldTree:
         """The decoder reaches a relationship's property from the end that is further from its start."""
         for first, second, link, value in self.edge_values:
             end = max((first, second), key=lambda own: len(root.path_to(own)))
-            end.around.append((link, value))
-            value.around.append((link ^ 1, end))
+            end.join(link, value)
 
 
 def _without_choice(clause: Clause) -> Clause:
@@ -184,13 +198,7 @@ def _without_choice(clause: Clause) -> Clause:
 def _joined(left: Clause, right: Clause) -> Clause | None:
     if isinstance(left, Is) and isinstance(right, Is):
         return Is(tuple(dict.fromkeys((*left.terms, *right.terms))))
-    if (
-        isinstance(left, Hop)
-        and isinstance(right, Hop)
-        and left.relation == right.relation
-        and left.clauses
-        and right.clauses
-    ):
-        inner = _joined(left.clauses[-1], right.clauses[-1])
-        return inner and Hop(left.direction, left.relation, (*left.clauses[:-1], inner))
-    return None
+    if not (isinstance(left, Hop) and isinstance(right, Hop) and left.relation == right.relation):
+        return None
+    inner = _joined(left.clauses[-1], right.clauses[-1]) if left.clauses and right.clauses else None
+    return inner and Hop(left.direction, left.relation, (*left.clauses[:-1], inner))

@@ -2,9 +2,10 @@
 
 import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, reduce
+from itertools import pairwise
 
 import numpy as np
 from rapidfuzz import fuzz
@@ -19,11 +20,16 @@ from cbsqa.text import fold
 
 _ATTEMPTS = 6
 _MOST = 30_000
-_SAME_NAME = 82
+_SAME_NAME, _SAME_QUALIFIED_NAME = 82, 95
+_DRAWS = 3
 
 
 def _is_entity(clause: Clause) -> bool:
     return isinstance(clause, Is) and len(clause.terms) == 1 and isinstance(clause.terms[0], Entity)
+
+
+def _entities(clauses: Iterable[Clause]) -> list[Entity]:
+    return [own.terms[0] for own in clauses if isinstance(own, Is) and isinstance(own.terms[0], Entity)]
 
 
 def _without_qualifier(name: str) -> str:
@@ -34,14 +40,21 @@ def _span(question: str, entity: Entity) -> tuple[int, int] | None:
     name = local_name(entity.iri)
     for spelled in (name, _without_qualifier(name), name.partition(",")[0]):
         found = fuzz.partial_ratio_alignment(fold(spelled), fold(question))
-        if found and found.score >= (95 if spelled == name and "(" in name else _SAME_NAME):
-            words = [
-                own.span()
-                for own in re.finditer(r"[^\s?,']+", question)
-                if own.start() < found.dest_end and found.dest_start < own.end()
-            ]
+        if found and found.score >= (_SAME_QUALIFIED_NAME if spelled == name and "(" in name else _SAME_NAME):
+            spans = (own.span() for own in re.finditer(r"[^\s?,']+", question))
+            words = [(start, end) for start, end in spans if start < found.dest_end and found.dest_start < end]
             return (words[0][0], words[-1][1]) if words else None
     return None
+
+
+def _spans(question: str, query: Query) -> dict[Entity, tuple[int, int]]:
+    """Where the question spells each entity. Empty unless all stand apart, and the expression tests nothing else."""
+    parts = list(walk(query.clauses))
+    entities = _entities(parts)
+    spans = {own: span for own in entities if (span := _span(question, own))}
+    is_plain = all(isinstance(own, Type | Hop | Show | Sort | Aggregate) or _is_entity(own) for own in parts)
+    apart = all(end <= start for (_, end), (start, _) in pairwise(sorted(spans.values())))
+    return spans if is_plain and apart and len(spans) == len(entities) else {}
 
 
 class Refiller:
@@ -52,33 +65,21 @@ class Refiller:
 
     def variants(self, question: str, query: Query, count: int) -> Iterator[tuple[str, Query]]:
         """Half of the yes/no questions get a name from another match, which mostly makes them false."""
-        parts = list(walk(query.clauses))
-        entities = [own.terms[0] for own in parts if isinstance(own, Is) and isinstance(own.terms[0], Entity)]
-        spans = {own: span for own in entities if (span := _span(question, own))}
-        ordered = sorted(spans.values())
-        plain = all(isinstance(own, Type | Hop | Show | Sort | Aggregate) or _is_entity(own) for own in parts)
-        if not (plain and entities and len(spans) == len(entities)) or any(
-            a[1] > b[0] for a, b in zip(ordered, ordered[1:], strict=False)
-        ):
+        spans = _spans(question, query)
+        if not spans or not len(roots := self._matching(query.clauses)):
             return
-        if not len(roots := self._matching(query.clauses)):
-            return
-        seen = set()
+        seen, last = set[tuple[int, ...]](), list(spans)[-1]
         for _ in range(count * _ATTEMPTS):
             chosen = self._drawn(query.clauses, roots)
             if query.form == "ASK" and len(chosen) > 1 and self._chance.random() < 0.5:
-                chosen[entities[-1]] = self._drawn(query.clauses, roots)[entities[-1]]
-            labels = {own: self._facts.first_label(node) for own, node in chosen.items()}
-            if (
-                len(set(chosen.values())) < len(chosen)
-                or None in labels.values()
-                or (key := tuple(chosen.values())) in seen
-            ):
+                chosen[last] = self._drawn(query.clauses, roots)[last]
+            nodes = tuple(chosen.values())
+            if nodes in seen or len(set(nodes)) < len(nodes) or None in map(self._facts.first_label, nodes):
                 continue
-            seen.add(key)
+            seen.add(nodes)
             text = question
             for entity, (start, end) in sorted(spans.items(), key=lambda own: own[1], reverse=True):
-                name = _without_qualifier(self._facts.label_texts.text(labels[entity] or 0))
+                name = _without_qualifier(self._facts.label_texts.text(self._facts.first_label(chosen[entity]) or 0))
                 text = text[:start] + (name.lower() if question[start:end].islower() else name) + text[end:]
             yield text, replace(query, clauses=self._renamed(query.clauses, chosen))
             if len(seen) >= count:
@@ -105,11 +106,9 @@ class Refiller:
 
     def _drawn(self, clauses: Sequence[Clause], among: Array) -> dict[Entity, int]:
         # People ask about the better-known nodes.
-        drawn = among[[self._chance.randrange(len(among)) for _ in range(3)]]
+        drawn = among[[self._chance.randrange(len(among)) for _ in range(_DRAWS)]]
         node = drawn[self._facts.degrees(drawn).argmax(), None]
-        chosen = {
-            own.terms[0]: int(node[0]) for own in clauses if isinstance(own, Is) and isinstance(own.terms[0], Entity)
-        }
+        chosen = dict.fromkeys(_entities(clauses), int(node[0]))
         for hop in (own for own in clauses if isinstance(own, Hop)):
             ends = self._facts.follow(node, self._link(hop) or 0)
             chosen |= self._drawn(hop.clauses, fitting if len(fitting := self._matching(hop.clauses, ends)) else ends)

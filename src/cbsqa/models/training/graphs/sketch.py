@@ -15,7 +15,7 @@ from cbsqa.kg_builder.graphs.facts import KINDS, NO_RELATION, NODE
 from cbsqa.models.graphs.pattern import hop, naming
 from cbsqa.models.training.graphs.glossary import Glossary, Noun
 from cbsqa.models.training.graphs.templates import MARKS, NAME_END, UnsayableError, fill
-from cbsqa.retrieval.graphs.linking import Mention
+from cbsqa.retrieval.graphs.linking import Evidence, Mention
 from cbsqa.retrieval.graphs.matching import Subgraph
 from cbsqa.retrieval.graphs.reach import contained
 from cbsqa.sexpr.graphs.tree import Clause, Show, Type
@@ -34,6 +34,7 @@ _BOOKKEEPING = re.compile(r"wiki|see also|same as|hypernym|different from|pictur
 _LEAST_USES = 40
 """In a large graph, a rarer relation or type tends to be a slip."""
 _USUAL_SHARE = 0.06
+_PEERS = 200
 _LONGEST_NAME = 45
 
 
@@ -95,7 +96,7 @@ class Sketch:
         if self.facts.regular or not len(self.facts.node_types.row(node)):
             return self.facts.regular or self.facts.link_uses[link] >= _LEAST_USES
         peers = self.facts.instances.row(self.type_of(node))
-        wanted = peers[:: len(peers) // 200 + 1].astype(np.int64) * self.facts.link_count + link
+        wanted = peers[:: len(peers) // _PEERS + 1].astype(np.int64) * self.facts.link_count + link
         return contained(wanted, self.facts.keys).mean() >= _USUAL_SHARE
 
     def fact(self, node: int, senses: Collection[Sense], via: bool = False) -> Fact:
@@ -125,7 +126,8 @@ class Sketch:
         if types and not self.facts.regular:
             # A stray fact can make a country a governor. Most governors are then not of the node's widest type.
             rows = [self.facts.instances.row(own) for own in types]
-            types = [own for own, row in zip(types, rows, strict=True) if contained(row[:200], rows[-1]).mean() > 0.5]
+            shares = [contained(row[:_PEERS], rows[-1]).mean() for row in rows]
+            types = [own for own, share in zip(types, shares, strict=True) if share > 0.5]
         return self._types.setdefault(node, self.pick(types[:1] * 4 + types[:3]))
 
     def typed(self, own_type: int) -> tuple[Noun, Type]:
@@ -165,7 +167,7 @@ class Sketch:
             said = _countries(self.language).get(text, text) + NAME_END
         if self.facts.kinds[node] == NODE and (text.isdigit() or self.sometimes(with_type)):
             said = self.say("typed", t=self.typed(self.type_of(node))[0], x=said)
-        return Phrase(said, naming(self.facts, [Mention(node, label, (), (), cast(Any, None))]))
+        return Phrase(said, naming(self.facts, [Mention(node, label, (), (), Evidence())]))
 
     def number(self, value: float) -> str:
         grouped = abs(value) >= 10_000 and self.sometimes(0.6)
@@ -178,7 +180,5 @@ class Sketch:
     def shown(self, node: int, column: int = 1) -> Clause:
         if self.facts.kinds[node] != NODE:
             return Show(column)
-        naming_relation = int(self.facts.label_relations[self._label(node)])
-        return (
-            hop(self.facts, 2 * naming_relation, [Show(column)]) if self.facts.schema.property_graph else Show(column)
-        )
+        name_link = 2 * int(self.facts.label_relations[self._label(node)])
+        return hop(self.facts, name_link, [Show(column)]) if self.facts.schema.property_graph else Show(column)
