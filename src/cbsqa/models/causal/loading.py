@@ -10,7 +10,7 @@ from typing import Any
 import torch
 import transformers
 from huggingface_hub import snapshot_download
-from huggingface_hub.utils import disable_progress_bars
+from huggingface_hub.utils.tqdm import disable_progress_bars
 from peft import PeftModel
 
 from cbsqa.errors import InputError
@@ -45,7 +45,7 @@ def _placement() -> tuple[str, torch.dtype]:
     """bfloat16 where the hardware has it; emulated, it is slower than float32."""
     if torch.cuda.is_available():
         return "cuda", torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float32
-    native = getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16")
+    native = hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get("avx512_bf16")
     return "cpu", torch.bfloat16 if native else torch.float32
 
 
