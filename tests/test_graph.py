@@ -111,6 +111,7 @@ def test_updates_and_broken_queries_are_refused(graph, exported, query):
         "PREFIX : <URL> ASK { SERVICE: { ?a ?b ?c } }",
         "ASK { BIND('''it's''' AS ?x) SERVICE <URL> { ?a ?b 'c' } }",
         "ASK { \\u0053ERVICE <URL> { ?a ?b ?c } }",
+        "PREFIX : <URL> PREFIX trueSERQICE: <urn:> ASK { {} UNION { ?s ?p trueSERVICE:x { ?a ?b ?c } } }",
         "LOAD <URL>",
     ],
 )

@@ -2,11 +2,14 @@
 
 import json
 import math
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from property_graphs import FILMS
+from scripted_server import Reply, scripted_server
 from servers import Virtuoso, _if_installed
 from small_graphs import RIVERS, built
 
@@ -142,6 +145,27 @@ def test_each_kind_of_gold_on_rdf(rivers, run):
     assert [own["marks"].get("linking_f1") for own in results[2:6]] == [1, 1, 0, 1]
     assert [figures[name] for name in ("n", "no_gold", "f1", "success", "refused")] == [8, 1, 0.611, 1, 0]
     assert (results[2]["marks"]["rouge_l"], figures["by_form"]["count"]["n"]) == (1, 1)
+
+
+def test_a_gold_query_reaches_no_server(rivers, run):
+    with scripted_server(lambda _: Reply(status=404)) as server:
+        golds = [
+            f"ASK {{ SERVICE <{server.url}/> {{ ?a ?b ?c }} }}",
+            f"SELECT ?a {{ ex:Rhine ex:length ?x service silent <{server.url}/> {{ ?a ?b ?c }} }}",
+            f'SELECT ?service {{ ex:Rhine ex:length ?service FILTER (STR(?service) != "SERVICE <{server.url}/>") }}',
+        ]
+        assert run(rivers, [{"question": LENGTH, "sparql": gold} for gold in golds]).exit_code == 0
+    *refused, harmless = saved()
+    assert server.seen == []
+    assert ["uses SERVICE" in own["gold_problem"] for own in refused] == [True, True]
+    assert harmless["marks"]["f1"] == 1
+
+
+def test_rdf_is_scored_without_the_cypher_extra(rivers, tmp_path):
+    (file := tmp_path / "q.jsonl").write_text(json.dumps({"question": LENGTH, "sparql": SPARQL}))
+    without = "import sys; sys.modules.update(lark=None, ladybug=None, neo4j=None); import cbsqa.__main__"
+    command = [sys.executable, "-c", without, "eval", file, "--index", rivers, "--model", "greedy", "--json"]
+    assert json.loads(subprocess.check_output(command))["f1"] == 1
 
 
 def test_published_answers_give_way_to_the_query(rivers):

@@ -1,6 +1,7 @@
 """An RDF graph in an Oxigraph folder: writing it, a user's queries, and export."""
 
 import re
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -29,6 +30,20 @@ def writing_store(folder: Path) -> Iterator[ox.Store]:
         raise OSError(tidy(str(error))) from error
 
 
+def refuse_service(sparql: str, prefixes: dict[str, str] | None = None) -> None:
+    """For a query that cbsqa did not write, since Oxigraph calls any host that SERVICE names.
+
+    Misspelling the word leaves a valid query valid, unless it is the keyword. So the real parser decides.
+    """
+    # Random, or the query could declare a prefix with the same spelling and so turn the keyword into a name.
+    misspelt = re.sub(r"(?i)(?<=ser)(?=vice)", secrets.token_hex(8), sparql)
+    if misspelt != sparql:
+        try:
+            ox.Store().query(misspelt, prefixes=prefixes)
+        except (SyntaxError, UnicodeError, RuntimeError) as error:
+            raise InputError("The query is malformed or uses SERVICE; a query reads the local graph only") from error
+
+
 class StoredGraph:
     def __init__(self, folder: Path, prefixes: dict[str, str]) -> None:
         self._folder, self._prefixes = folder, prefixes
@@ -36,7 +51,7 @@ class StoredGraph:
     def query(self, sparql: str) -> QueryResult:
         """Run a user's read-only query, with the graph's prefixes declared."""
         try:
-            self._refuse_service(sparql)
+            refuse_service(sparql, self._prefixes)
             return self._run(sparql)
         except (SyntaxError, UnicodeError) as error:
             raise InputError(f"Not a SPARQL query (updates are not allowed): {tidy(str(error))[:200]}") from error
@@ -55,14 +70,3 @@ class StoredGraph:
 
     def _run(self, sparql: str) -> QueryResult:
         return self._store.query(sparql, prefixes=self._prefixes)
-
-    def _refuse_service(self, sparql: str) -> None:
-        """Misspelling the word leaves a valid query valid, unless it is the keyword. So the real parser decides."""
-        misspelt = re.sub(r"(?i)(?<=ser)v(?=ice)", lambda letter: "Q" if letter[0] == "V" else "q", sparql)
-        if misspelt != sparql:
-            try:
-                ox.Store().query(misspelt, prefixes=self._prefixes)
-            except SyntaxError as error:
-                raise InputError(
-                    "The query is malformed or uses SERVICE; a query reads the local graph only"
-                ) from error

@@ -11,7 +11,7 @@ from cbsqa.engine import Engine
 from cbsqa.errors import ExpressionError, InputError, SourceError
 from cbsqa.eval.graphs.outcome import Outcome
 from cbsqa.graph_questions import GraphQuestion, Value
-from cbsqa.sexpr.graphs.from_cypher import from_cypher
+from cbsqa.kg_builder.stored_graph import refuse_service
 from cbsqa.sexpr.graphs.from_sparql import from_sparql, standard_sparql
 from cbsqa.sexpr.graphs.parser import parse
 from cbsqa.sexpr.graphs.tree import Compare, Entity, Is, Query, Term, walk
@@ -48,7 +48,12 @@ def expression_of(question: GraphQuestion) -> Query | None:
 @cache
 def _converted(sparql: str | None, cypher: str | None) -> Query | None:
     with suppress(ExpressionError):
-        return from_sparql(sparql) if sparql else from_cypher(cypher) if cypher else None
+        if sparql:
+            return from_sparql(sparql)
+        if cypher:
+            from cbsqa.sexpr.graphs.from_cypher import from_cypher  # Needs the extra "cypher".
+
+            return from_cypher(cypher)
     return None
 
 
@@ -123,7 +128,10 @@ class GoldFinder:
         return None
 
     def _run_query(self, query: str) -> Outcome:
-        rows = self._graph.index.store.run(Statement(_runnable(query, self.language)))
+        text, index = _runnable(query, self.language), self._graph.index
+        if self.language == "sparql" and not index.manifest.origin.base_url:  # An endpoint has its own rules.
+            refuse_service(text)
+        rows = index.store.run(Statement(text))
         if len(rows) > MAX_ROWS:
             raise InputError(f"The gold query has more than {MAX_ROWS} rows")
         return Outcome.of_rows(rows, self._names)
