@@ -9,7 +9,7 @@ import msgspec
 import yaml
 
 from cbsqa.errors import InputError
-from cbsqa.question_files import Record, _unpacked, decode_text, parse_records
+from cbsqa.question_files import Record, decode_text, parse_records, unpacked
 from cbsqa.text import GRAPH_LANGUAGES
 
 Value = bool | int | float | str
@@ -67,7 +67,7 @@ def read_result_sets(path: Path) -> dict[str, list[Value]]:
 
 
 def _text(path: Path) -> str:
-    return decode_text(_unpacked(path.read_bytes(), str(path)), str(path))
+    return decode_text(unpacked(path.read_bytes(), str(path)), str(path))
 
 
 def _records(path: Path, is_yaml: bool) -> list[Any]:

@@ -39,7 +39,7 @@ def parse_records(content: bytes, name: str) -> Iterator[Record]:
     """Each question as an object, with its text under "question". Empty lines are skipped."""
     if content.startswith(b"PK\x03\x04"):
         raise InputError(f"{name} is a spreadsheet or a zip; save the questions as CSV")
-    text = re.sub(r"(?m)^```\w*$", "", decode_text(_unpacked(content, name), name))
+    text = re.sub(r"(?m)^```\w*$", "", decode_text(unpacked(content, name), name))
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     if re.match(r'\s*\[\s*[{"\]]', text):
         return _json_array(text, name)
@@ -54,7 +54,7 @@ def read_records(path: Path) -> list[Record]:
     return list(parse_records(path.read_bytes(), str(path)))
 
 
-def _unpacked(content: bytes, name: str) -> bytes:
+def unpacked(content: bytes, name: str) -> bytes:
     if not content.startswith(b"\x1f\x8b"):
         return content
     try:
