@@ -15,6 +15,7 @@ from cbsqa.building import build_index
 from cbsqa.errors import IndexUnusableError, InputError, SourceError, SourceUnavailableError
 from cbsqa.kg_builder.harvest import OUTAGE_AFTER
 from cbsqa.kg_builder.index_folder import IndexFolder, Origin
+from cbsqa.kg_builder.servers import Servers, StoreAddress
 from cbsqa.kg_builder.thesaurus import Concept, Phrase, read_skos
 from cbsqa.progress import silent
 from cbsqa.retrieval.encoder import Encoder, encoder_name, thread_count
@@ -56,6 +57,10 @@ def working_tables(index):
 
 def tables_read(cbs):
     return {path.split("/")[4] for path in cbs.seen if path.endswith("MeasureCodes")}
+
+
+def full(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
 
 
 def failing(names, reply, script=NINE):
@@ -117,9 +122,6 @@ def test_a_killed_build_leaves_the_old_index_and_resumes(cbs, build, index):
 
 @pytest.mark.parametrize("step", ["cbsqa.building.write_graph", "faiss.write_index", "os.fsync"])
 def test_a_full_disk_leaves_the_old_index(cbs, build, index, monkeypatch, step):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
     old, cbs.script = build(), NINE
     monkeypatch.setattr(step, full)
     with pytest.raises(OSError, match="No space"):
@@ -165,7 +167,42 @@ def test_a_build_without_one_good_table_publishes_nothing(cbs, build, index):
     cbs.script = failing(NAMES, Reply(status=404))
     with pytest.raises(SourceError, match="No table could be read: T1"):
         build()
-    assert not IndexFolder(index).exists()
+    assert not index.exists()
+
+
+def test_a_failed_first_build_keeps_only_what_the_next_resumes_from(cbs, build, index, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr("faiss.write_index", full)
+        build()
+    assert {path.name.partition("-")[0] for path in index.iterdir()} == {"metadata.sqlite"}
+    cbs.seen.clear()
+    build()
+    assert (tables_read(cbs), working_tables(index)) == (set(), NAMES[:3])
+
+
+@pytest.mark.parametrize("own", [[], ["notes.txt"], ["build.lock", "code-lists.sqlite", "metadata.sqlite"]], ids=str)
+def test_a_failed_first_build_leaves_the_folder_as_it_was(cbs, build, index, own):
+    index.mkdir()
+    for name in own:
+        (index / name).touch()
+    cbs.script = failing(NAMES, Reply(status=404))
+    with pytest.raises(SourceError):
+        build()
+    # SQLite removes its own two files when the database is closed.
+    assert sorted(path.name for path in index.iterdir() if not path.name.endswith(("-wal", "-shm"))) == own
+
+
+def test_a_failed_first_build_takes_back_its_folders_unless_they_got_other_files(tmp_path):
+    with pytest.raises(KeyboardInterrupt), IndexFolder(tmp_path / "a" / "b" / "index").new_version():
+        (tmp_path / "a" / "notes.txt").touch()
+        raise KeyboardInterrupt
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["a", "notes.txt"]
+
+
+def test_a_server_that_fails_the_first_build_leaves_no_folder(build, index):
+    with scripted_server(lambda _: Reply(status=404)) as store, pytest.raises(SourceError):
+        build(servers=Servers(store=StoreAddress(store.url)))
+    assert not index.exists()
 
 
 def test_a_build_repairs_an_index_whose_every_file_is_overwritten(build, index):

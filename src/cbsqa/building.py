@@ -15,7 +15,7 @@ from cbsqa.errors import IndexUnusableError
 from cbsqa.kg_builder.code_lists import CodeLists
 from cbsqa.kg_builder.graph import write_graph
 from cbsqa.kg_builder.harvest import Harvest, KeptTables, harvest
-from cbsqa.kg_builder.index_folder import IndexFolder, Manifest, Origin
+from cbsqa.kg_builder.index_folder import KEPT_METADATA, IndexFolder, Manifest, Origin
 from cbsqa.kg_builder.servers import Servers
 from cbsqa.kg_builder.thesaurus import Concept, built_in_concepts, read_skos
 from cbsqa.progress import Progress, silent
@@ -66,7 +66,7 @@ def list_files(origin: Origin, draft: Path) -> Listing:
 
 def kept_tables(origin: Origin, path: Path) -> KeptTables:
     # A saved file can change while its table's date stays.
-    store = KeyValueStore(IN_MEMORY if origin.kind == "files" else path / "metadata.sqlite")
+    store = KeyValueStore(IN_MEMORY if origin.kind == "files" else path / KEPT_METADATA)
     return KeptTables(store, f"{origin.kind} {origin.base_url}")
 
 
@@ -127,6 +127,6 @@ def demo_index(progress: Progress = silent) -> Path:
         with suppress(IndexUnusableError):
             if IndexFolder(path).manifest().listed_at > max(source.stat().st_mtime for source in sources):
                 return path
-        (path / "metadata.sqlite").unlink(missing_ok=True)
+        (path / KEPT_METADATA).unlink(missing_ok=True)
         build_index(path, Origin("demo"), progress=progress)
     return path

@@ -20,18 +20,25 @@ from cbsqa.retrieval.search_server import SearchServer
 from cbsqa.retrieval.server_index import write_server_index
 
 
-def _owner(folder: IndexFolder) -> str:
-    """Marks what this folder puts on servers, so that it never deletes another's. A copy is another folder."""
-    file = folder.path / "owner"
-    if not (file.exists() and file.stat().st_size):
-        file.write_text(secrets.token_hex())
-    return hashlib.sha256(file.read_bytes() + bytes(folder.path.resolve())).hexdigest()[:8]
+class _Owner:
+    """Marks what a folder puts on servers, so that it never deletes another's. A copy is another folder."""
+
+    def __init__(self, folder: IndexFolder) -> None:
+        self._file = folder.path / "owner"
+        self._saved = self._file.read_bytes() if self._file.exists() else b""
+        self._secret = self._saved or secrets.token_hex().encode()
+        self.mark = hashlib.sha256(self._secret + bytes(folder.path.resolve())).hexdigest()[:8]
+
+    def save(self) -> None:
+        """Just before the first upload, so that a build that fails sooner leaves no file."""
+        if not self._saved:
+            self._file.write_bytes(self._secret)
 
 
 class _Deployer:
     def __init__(self, folder: IndexFolder, servers: Servers) -> None:
-        self._folder, self._servers = folder, servers
-        self._prefix = f"{servers.name}-{_owner(folder)}-"
+        self._folder, self._servers, self._owner = folder, servers, _Owner(folder)
+        self._prefix = f"{servers.name}-{self._owner.mark}-"
         self._search = SearchServer(servers.search, writing=True) if servers.search else None
         self._store = GraphStore(servers.store, self._prefix.removesuffix("-")) if servers.store else None
         self._live = None
@@ -47,6 +54,7 @@ class _Deployer:
 
     def publish(self, manifest: Manifest, progress: Progress) -> None:
         """Readers see the version only once both servers hold all of it."""
+        self._owner.save()
         key = self._key(manifest.version)
         # The folder keeps the previous version and those that a process still reads; replicas read the alias's.
         kept = {self._live, *map(self._key, self._folder.versions())}

@@ -36,6 +36,12 @@ def link_or_copy(source: str | Path, target: str | Path) -> None:
         shutil.copy2(source, target)
 
 
+def remove_database(path: Path) -> None:
+    """With the files that SQLite keeps beside it."""
+    for suffix in ("", "-wal", "-shm"):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
 class KeyValueStore:
     """A cache in one SQLite file, shared between threads and processes.
 
@@ -63,6 +69,9 @@ class KeyValueStore:
         query = "SELECT value FROM entries WHERE key = ?"
         row = self._use(lambda database: database.execute(query, (key,)).fetchone())
         return row[0] if row else None
+
+    def is_empty(self) -> bool:
+        return not self._use(lambda database: database.execute("SELECT 1 FROM entries LIMIT 1").fetchone())
 
     def put(self, entries: Iterable[tuple[str, bytes]]) -> None:
         rows = list(entries)
@@ -120,5 +129,4 @@ class KeyValueStore:
         if self._database:
             self._database.close()
         self._database = None
-        for suffix in ("", "-wal", "-shm"):
-            Path(f"{self._path}{suffix}").unlink(missing_ok=True)
+        remove_database(self._path)

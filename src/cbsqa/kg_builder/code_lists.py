@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from cbsqa.kg_builder.index_folder import CODE_LISTS
 from cbsqa.kg_builder.triples import code_list_name
 from cbsqa.kg_builder.vocabulary import resource
 from cbsqa.sources.tables import Member, Table
@@ -15,7 +16,7 @@ class CodeLists:
     """A list's IRI is a digest of its content, so an entry holds for every version of the index."""
 
     def __init__(self, index: Path) -> None:
-        self._store = KeyValueStore.dispensable(index / "code-lists.sqlite", _CAPACITY)
+        self._store = KeyValueStore.dispensable(index / CODE_LISTS, _CAPACITY)
 
     def add(self, tables: Iterable[Table]) -> None:
         for dimension, language in {(own, table.info.language) for table in tables for own in table.dimensions}:

@@ -14,11 +14,14 @@ import msgspec
 from cbsqa.errors import IndexUnusableError
 from cbsqa.kg_builder.leases import Lease, remove_unless_leased
 from cbsqa.kg_builder.servers import Deployment
+from cbsqa.storage import KeyValueStore, remove_database
 from cbsqa.text import tidy
 
 FORMAT = 1
 _MANIFEST = "cbsqa-index.json"
 _VERSION_PREFIX = "cbsqa-version-"
+_LOCK = "build.lock"
+CODE_LISTS, KEPT_METADATA = "code-lists.sqlite", "metadata.sqlite"
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -141,12 +144,7 @@ class IndexFolder:
     @contextmanager
     def new_version(self) -> Iterator[Path]:
         """A folder to build in, under a lock. It is removed unless `publish` makes it current."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.path / "build.lock").acquire(blocking=False)
-        except filelock.Timeout as error:
-            raise IndexUnusableError(f"Another build is writing the index in {self.path}") from error
-        with lock:
+        with self._building():
             previous, draft = self._current_version(), None
             self._remove_old_versions()  # What a killed build left may be what fills the disk.
             try:
@@ -181,6 +179,37 @@ class IndexFolder:
             os.fsync(output.fileno())
         draft.replace(self.path / _MANIFEST)
         _sync_folder(self.path)
+
+    @contextmanager
+    def _building(self) -> Iterator[None]:
+        """Holds the lock. A build that leaves no index takes back what it made, but not what the next resumes from."""
+        whole = self.path.resolve()
+        new_folders = [folder for folder in (whole, *whole.parents) if not folder.exists()]
+        names = (CODE_LISTS, KEPT_METADATA, f"{_MANIFEST}.new", _LOCK)
+        new_names = [name for name in names if not (self.path / name).exists()]
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / _LOCK).acquire(blocking=False)
+        except filelock.Timeout as error:
+            raise IndexUnusableError(f"Another build is writing the index in {self.path}") from error
+        try:
+            with lock:
+                try:
+                    yield
+                finally:
+                    if not self.exists():
+                        self._remove_files(new_names)
+        finally:
+            with suppress(OSError):  # Only empty folders go.
+                for folder in new_folders:
+                    folder.rmdir()
+
+    def _remove_files(self, names: list[str]) -> None:
+        for name in names:
+            with suppress(OSError, IndexUnusableError):  # The build's own error is the one to report.
+                path = self.path / name
+                if name != KEPT_METADATA or (path.exists() and KeyValueStore(path).is_empty()):
+                    remove_database(path)
 
     def _published_stamps(self) -> dict[tuple[str, int, int], int]:
         """The current files' checksums by name, inode and time, so that a file shared with them is not read again."""
