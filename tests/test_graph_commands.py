@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 
 import pytest
 from click.testing import CliRunner
@@ -16,6 +17,7 @@ from cbsqa.errors import SourceUnavailableError
 from cbsqa.kg_builder.index_folder import IndexFolder
 from cbsqa.sources.graphs import endpoint
 from cbsqa.sources.graphs.store import Statement
+from cbsqa.web.live_engine import LiveEngine
 
 COUNTRIES = f"""{PROLOGUE}
 ex:Country a rdfs:Class; rdfs:label "country"@en . ex:capital a rdf:Property; rdfs:label "capital"@en .
@@ -127,6 +129,31 @@ def test_a_bolt_server_is_indexed_and_asked(bolt_server, tmp_path, monkeypatch):
     assert "6 entities" in output(tmp_path, "update")
     monkeypatch.setenv("CBSQA_BOLT_PASSWORD", "another")
     assert "refused the login" in failure(tmp_path, "run", FILM_COUNT)
+
+
+def test_a_switch_ends_the_old_bolt_driver_after_its_last_user(bolt_server, tmp_path, monkeypatch):
+    bolt_server.load(FILMS, "films")
+    monkeypatch.setenv("CBSQA_BOLT_USER", bolt_server.user)
+    monkeypatch.setenv("CBSQA_BOLT_PASSWORD", bolt_server.password)
+    output(tmp_path, "build", "cypher", "--url", f"{bolt_server.url}/films")
+    live, earlier = LiveEngine(Engine.open(tmp_path, model="greedy")), set(threading.enumerate())
+    old = live.current()
+    assert old.run(FILM_COUNT).value == 3
+    [driver] = [own for own in set(threading.enumerate()) - earlier if own.name == "cbsqa-bolt"]
+    output(tmp_path, "update")
+    assert live.current() is not old
+    assert old.run(FILM_COUNT).value == 3
+    del old
+    driver.join(10)
+    assert not driver.is_alive()
+    assert live.current().run(FILM_COUNT).value == 3
+
+
+@pytest.mark.parametrize(("kind", "name"), [("rdf", "a.ttl"), ("cypher", "a.json"), ("files", "a.zip")])
+def test_a_failed_first_build_leaves_no_folder(tmp_path, kind, name):
+    (file := tmp_path / name).write_text("nonsense")
+    failure(tmp_path / "index", "build", kind, file)
+    assert list(tmp_path.iterdir()) == [file]
 
 
 def test_an_index_of_rdf_files_is_exported_queried_and_updated(tmp_path):

@@ -3,7 +3,9 @@
 import asyncio
 import os
 import threading
+import weakref
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from functools import cached_property
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -61,18 +63,20 @@ class BoltStore:
         self.url, self.database, self._deadline, self._saved_schema = url, database, deadline, schema
         # Not every server keeps to a transaction's time limit, and only the driver's async form can give up waiting.
         self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread = threading.Thread(target=_drive, args=(self._loop, self._driver), name="cbsqa-bolt", daemon=True)
         self._thread.start()
+        # It must not wait: the garbage collector can call it on any thread, the loop's own included.
+        self._stop = weakref.finalize(self, self._loop.call_soon_threadsafe, self._loop.stop)
+        self._stop.atexit = False
 
     @cached_property
     def schema(self) -> Schema:
         return self._saved_schema or schema_of(*self._graph(), "neo4j")
 
     def close(self) -> None:
-        asyncio.run_coroutine_threadsafe(self._driver.close(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
+        """Ends the driver and its thread. They also end once nothing refers to the store."""
+        self._stop()
         self._thread.join()
-        self._loop.close()
 
     def facts(self) -> Iterator[Fact]:
         whole = self._graph()
@@ -118,6 +122,12 @@ class BoltStore:
         except (exceptions.DriverError, OSError, ValueError) as error:
             cause = first_line(error) or "it does not reply"
             raise SourceUnavailableError(f"Cannot reach the Bolt server at {self.url}: {cause}") from error
+
+
+def _drive(loop: asyncio.AbstractEventLoop, driver: neo4j.AsyncDriver) -> None:
+    with closing(loop):
+        loop.run_forever()
+        loop.run_until_complete(driver.close())
 
 
 def _cell(value: Any) -> Any:
