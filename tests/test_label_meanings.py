@@ -136,3 +136,9 @@ def test_no_real_count_is_smaller_than_what_is_taken_to_be_its_part(greedy, shar
                     assert values[part] <= values[whole], (table.info.id, whole, part)
                     compared += 1
     assert compared > 1000
+
+
+@pytest.mark.parametrize("group", ["80 plussers", "de 65-plussers", "65+", "18-jarigen", "15- tot 25-jarigen"])
+def test_onder_before_an_age_group_means_among(group):
+    assert intervals_in(f"werklozen onder {group}") == intervals_in(group) != ()
+    assert intervals_in("werklozen onder de 25 jaar") == ((0, 25),)

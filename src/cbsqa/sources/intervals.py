@@ -9,6 +9,8 @@ from cbsqa.text import fold
 
 _N = r"(?:[0-9]{1,3}(?:[ .,][0-9]{3})+|[0-9]+)(?![0-9]|[.,][0-9])"
 _NOUN = r"(?: ?[a-z%]+){0,2}?"
+_AGE_GROUP = r"(?: de)? +[0-9]+(?:-? *(?:tot en met|t/m|tot|-) *[0-9]+)?[ -]?(?:jarig|plus|\+)"
+"""After 'onder', which then means among: 'onder 65-plussers'."""
 _CLASSES = re.compile(
     r"(?<![0-9.,])(?:"
     rf"(?:tussen|between) +(?:de +)?(?P<after>{_N}) +(?:en|and) +(?:de +)?(?P<before>{_N})"
@@ -18,8 +20,8 @@ _CLASSES = re.compile(
     r"|\b(?:vanaf|ouder dan|meer dan|boven(?: de)?|minstens|minimaal|over|older than|more than|above|at least)"
     rf" +(?P<above>{_N})(?:(?: [a-z]+)? (?:tot|to) (?P<until>{_N}))?"
     rf"|\b(?:tot en met|t/m|up to and including) +(?P<most>{_N})"
-    r"|\b(?:tot|jonger dan|minder dan|korter dan|onder(?: de)?|under|younger than|less than|fewer than|below|up to|^to)"
-    rf" +(?P<below>{_N})"
+    rf"|\b(?:tot|jonger dan|minder dan|korter dan|onder(?!{_AGE_GROUP})(?: de)?"
+    rf"|under|younger than|less than|fewer than|below|up to|^to) +(?P<below>{_N})"
     rf"|(?P<single>{_N})[- ]*(?:jaar|jarige|year))"
 )
 _SCALE = re.compile(
