@@ -15,7 +15,7 @@ CHOICES = {"retriever": get_args(Retriever), "voting": get_args(Voting), "divers
 @dataclass(frozen=True)
 class Settings:
     model: str = "neural"
-    """`neural`, `greedy`, or the path of a checkpoint that `cbsqa train` wrote."""
+    """`neural`, `greedy`, a checkpoint's path, or a language model's folder or Hugging Face name."""
     retriever: Retriever = "fused"
     voting: Voting = "beam"
     diversity: Diversity = "moderate"

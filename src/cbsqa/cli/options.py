@@ -45,7 +45,7 @@ def settings_options(command: Command) -> Command:
         default=Settings.model,
         show_default=True,
         metavar="NAME",
-        help="neural, greedy, or a checkpoint's path.",
+        help="neural, greedy, a checkpoint's path, or a language model's folder or Hugging Face name.",
     )(command)
 
 
