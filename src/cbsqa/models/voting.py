@@ -104,14 +104,15 @@ def vote(grammar: Stepwise[DraftT, StepT], policy: Policy[StepT], online: bool, 
             if _tally(traces)[0][1] >= CONSENSUS:
                 break
             traces += sampler.traces(WARM_UP_TRACES, threshold)
-    anything = np.logaddexp.reduce(policy([grammar.step(grammar.start())])[0][:-1])
+    first = grammar.step(grammar.start())
+    anything = np.logaddexp.reduce(policy([first])[0][[not first.gives_up(row) for row in first.rows]])
     # A unanimous sample is no certainty: it counts as if one more trace had disagreed.
     unseen = len(traces) / (len(traces) + 1)
     return [draft.with_log_probability(float(np.log(share * unseen) + anything)) for draft, share in _tally(traces)]
 
 
-def decode(grammar: Stepwise[DraftT, StepT], policy: Policy[StepT], settings: Settings) -> list[DraftT]:
+def decode(grammar: Stepwise[DraftT, StepT], policy: Policy[StepT], settings: Settings, width: int = BEAM_WIDTH) -> list[DraftT]:
     """Complete drafts, most likely first, by the voting mode of the settings."""
     if settings.voting == "beam":
-        return beam_search(grammar, policy)
-    return vote(grammar, policy, settings.voting == "online", settings.diversity)[:BEAM_WIDTH]
+        return beam_search(grammar, policy, width)
+    return vote(grammar, policy, settings.voting == "online", settings.diversity)[:width]

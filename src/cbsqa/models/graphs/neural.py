@@ -9,7 +9,6 @@ from cbsqa.models.graphs.grammar import GraphGrammar
 from cbsqa.models.graphs.inputs import question_input, schema_bank, step_input
 from cbsqa.models.graphs.reading import GraphReading, readings_of, supported
 from cbsqa.models.policy import NeuralPolicy
-from cbsqa.models.search import beam_search
 from cbsqa.models.voting import decode
 from cbsqa.settings import Settings
 
@@ -23,9 +22,7 @@ class NeuralGraphDecoder:
     def read(self, grammar: GraphGrammar) -> list[GraphReading]:
         bank = schema_bank(grammar.matches.graph)
         policy = NeuralPolicy(self._checkpoint.network, question_input(grammar), partial(step_input, grammar), bank)
-        wide = self._settings.voting == "beam"
-        drafts = beam_search(grammar, policy, BEAM_WIDTH) if wide else decode(grammar, policy, self._settings)
-        if not (readings := readings_of(grammar, drafts)):
+        if not (readings := readings_of(grammar, decode(grammar, policy, self._settings, BEAM_WIDTH))):
             return []
         chances = self._checkpoint.calibration.chances(np.stack([reading.features for reading in readings]))
         return supported(readings, chances.tolist())

@@ -72,13 +72,13 @@ def _batches(examples: Sequence[Example], chance: random.Random) -> list[list[Ex
     return batches
 
 
-def _state(network: Network, optimiser: torch.optim.Optimizer) -> Iterator[tuple[str, Tensor]]:
+def training_state(network: torch.nn.Module, optimiser: torch.optim.Optimizer) -> Iterator[tuple[str, Tensor]]:
     for name, weight in network.named_parameters():
         yield name, weight.data
         yield from ((f"{name}/{key}", value) for key, value in optimiser.state[weight].items())
 
 
-def _restore(network: Network, optimiser: torch.optim.Optimizer, saved: dict[str, Tensor]) -> None:
+def restore_state(network: torch.nn.Module, optimiser: torch.optim.Optimizer, saved: dict[str, Tensor]) -> None:
     for name, weight in network.named_parameters():
         weight.data.copy_(saved[name])
         own = {key.partition("/")[2]: value for key, value in saved.items() if key.startswith(f"{name}/")}
@@ -104,7 +104,7 @@ def fit(
     if state_file.exists():
         saved = safetensors.torch.load_file(state_file)
         done = int(saved["epochs"])
-        _restore(network, optimiser, saved)
+        restore_state(network, optimiser, saved)
     for epoch in range(done, schedule.epochs):
         chance = random.Random(f"{schedule.seed} {epoch}")
         torch.manual_seed(chance.getrandbits(32))
@@ -117,6 +117,6 @@ def fit(
             torch.nn.utils.clip_grad_norm_(network.parameters(), 3)
             optimiser.step()
         draft = state_file.with_suffix(".new")
-        safetensors.torch.save_file(dict(_state(network, optimiser), epochs=torch.tensor(epoch + 1)), draft)
+        safetensors.torch.save_file(dict(training_state(network, optimiser), epochs=torch.tensor(epoch + 1)), draft)
         draft.replace(state_file)
     return network.cpu().eval()

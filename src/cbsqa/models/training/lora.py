@@ -28,7 +28,7 @@ with needing("causal"):
 
     from cbsqa.models.causal.language_model import Tokens
     from cbsqa.models.causal.loading import ADAPTER_CONFIG, load_base
-    from cbsqa.models.training.fitting import _restore, _state
+    from cbsqa.models.training.fitting import restore_state, training_state
 
 RANK = 16
 BATCH_SIZE = 8
@@ -141,7 +141,7 @@ def fine_tune(
     if state_file.exists():
         saved = safetensors.torch.load_file(state_file)
         done = int(saved["batches"])
-        _restore(weights, optimiser, saved)
+        restore_state(weights, optimiser, saved)
     batches, losses = _batches(pairs, epochs, seed), []
     for number, batch in enumerate(progress(batches[done:], len(batches) - done, "Fine-tuning"), done + 1):
         share = number / len(batches)
@@ -155,7 +155,7 @@ def fine_tune(
         losses.append(loss.item())
         if number % SAVED_EVERY == 0:
             draft = state_file.with_suffix(".new")
-            safetensors.torch.save_file(dict(_state(weights, optimiser), batches=torch.tensor(number)), draft)
+            safetensors.torch.save_file(dict(training_state(weights, optimiser), batches=torch.tensor(number)), draft)
             draft.replace(state_file)
     network.save_pretrained(output, save_embedding_layers=False)
     state_file.unlink(missing_ok=True)
