@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbsqa.kg_builder.graphs.columns import Array, Lists
-from cbsqa.kg_builder.graphs.facts import KINDS, NO_RELATION, NODE, NUMBER, TEXT, Facts, Schema
+from cbsqa.kg_builder.graphs.facts import BLANK, KINDS, NO_RELATION, NODE, NUMBER, TEXT, Facts, Schema
 from cbsqa.kg_builder.graphs.naming import (
     OTHER_NAME,
     local_name,
@@ -117,7 +117,13 @@ def _typing(stream: _Stream, in_schema: Array) -> tuple[list[list[int]], Array, 
                 ancestors += [up for up in parents[ancestor] if up not in ancestors]
             for ancestor in ancestors[1:]:
                 groups.setdefault(ancestor, [ancestor]).append(own)
-    kept = [group for own, group in groups.items() if not stream.texts[own].startswith(_META)]
+    # No expression can name an anonymous class, such as an OWL restriction.
+    kept = [
+        [own for own in group if not stream.texts[own].startswith(BLANK)]
+        for head, group in groups.items()
+        if not stream.texts[head].startswith((BLANK, *_META))
+    ]
+    kept = [group for group in kept if any(len(members.row(own)) for own in group)]
     nodes, places = members.gather(np.array([own for group in kept for own in group], np.int64))
     return kept, nodes, np.repeat(np.arange(len(kept)), list(map(len, kept)))[places]
 
@@ -127,7 +133,7 @@ def _labels_of(stream: _Stream, node: int, given: list[_Name], property_graph: b
     text, names = stream.texts[node], given
     if stream.kinds[node] != NODE:
         names = [_Name(text, NO_RELATION)] if len(text) <= LONGEST_VALUE_LABEL else []
-    elif not property_graph and not text.startswith("_:"):
+    elif not property_graph and not text.startswith(BLANK):
         # An IRI that spells out a label, as Wikipedia's do, is the fuller name; any other is a last resort.
         spelled = local_name(text)
         if not given or spelled.startswith(given[0].text[:4]):

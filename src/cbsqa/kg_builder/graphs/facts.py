@@ -12,6 +12,8 @@ from cbsqa.kg_builder.graphs.columns import Array, Lists, load_columns, save_col
 KINDS = ("node", "text", "number", "date", "flag")
 NODE, TEXT, NUMBER, DATE, FLAG = range(len(KINDS))
 NO_RELATION = -1
+BLANK = "_:"
+"""How the text of a node without an IRI starts."""
 
 _REGULAR_RELATIONS = 300
 _REGULAR_FACTS = 1_000_000
@@ -81,6 +83,10 @@ class Facts:
         places = np.searchsorted(self.keys, wanted).clip(max=len(self.keys) - 1)
         places = places[self.keys[places] == wanted]
         return self.targets.row(places[0]) if len(places) == 1 else np.unique(self.targets.gather(places)[0])
+
+    def has_iri(self, node: int) -> bool:
+        is_rdf_entity = self.kinds[node] == NODE and not self.schema.property_graph
+        return is_rdf_entity and not self.texts.text(node).startswith(BLANK)
 
     def first_label(self, node: int) -> int | None:
         place = int(np.searchsorted(self.label_owners, np.int32(node)))

@@ -32,7 +32,7 @@ def _period(given: Given, kind: int) -> tuple[Scalar, Scalar]:
         try:
             first = date.fromisoformat(f"{given.value}-01"[:10])
             following = first + timedelta(1 if len(given.value) > len("2000-01") else 31)
-        except ValueError:
+        except (ValueError, OverflowError):
             return given.value, f"{given.value}~"
         return given.value, following.isoformat()[: len(given.value)]
     first_year = int(given.value)

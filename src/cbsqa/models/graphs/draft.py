@@ -73,8 +73,11 @@ class GraphDraft:
         if self.purpose.mention:
             return Query("SELECT", (*naming(self.facts, [self.purpose.mention]), hop(self.facts, spot.link, [Show()])))
         if given and given.kind == "average":
-            types = [own for own in self.pattern.spots[spot.parent].clauses if isinstance(own, Type)]
-            return Query("SELECT", (*types, hop(self.facts, spot.link, [Aggregate("AVG", (Show(),))])))
+            owner, links = self.pattern.spots[spot.parent], [spot.link]
+            if spot.link // 2 in self.pattern.reaches.via:
+                owner, links = self.pattern.spots[owner.parent], [owner.link, spot.link]
+            types = [own for own in owner.clauses if isinstance(own, Type)]
+            return Query("SELECT", (*types, *chain(self.facts, tuple(links), [Aggregate("AVG", (Show(),))])))
         return given
 
     def test(self, sign: str) -> tuple[Clause, ...]:

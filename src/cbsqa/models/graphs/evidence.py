@@ -115,5 +115,5 @@ class Evidence:
         between = [word.text for word in self.matches.words[before[-1] + 1 : after[0]]]
         listed = len(between) <= _WORDS_BETWEEN_PEERS and not _OR.isdisjoint(between)
         links = {link for _, link in pattern.neighbours(at)}
-        alike = self.facts.kinds[first.node] == self.facts.kinds[other.node]
+        alike = len({(self.facts.kinds[own.node], self.facts.has_iri(own.node)) for own in (first, other)}) == 1
         return listed and alike and links <= self.reach(other).wide.hops.keys()

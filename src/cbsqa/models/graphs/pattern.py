@@ -47,11 +47,11 @@ def chain(facts: Facts, links: Links, clauses: Sequence[Clause]) -> Sequence[Cla
 
 
 def naming(facts: Facts, mentions: Sequence[Mention]) -> tuple[Clause, ...]:
-    """The clauses that say which nodes are meant."""
+    """The clauses that say which nodes are meant. A node without an IRI goes by its type and its name."""
     texts = [facts.texts.text(own.node) for own in mentions]
     if facts.kinds[mentions[0].node] != NODE:
         return (Is(tuple(texts)),)
-    if not facts.schema.property_graph:
+    if facts.has_iri(mentions[0].node):
         return (Is(tuple(map(Entity, texts))),)
     labels = [facts.first_label(own.node) or 0 for own in mentions]
     names = Is(tuple(dict.fromkeys(map(facts.label_texts.text, labels))))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import MAXYEAR, date
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -95,7 +95,8 @@ def _dates(folded: str, language: GraphLanguage) -> Iterator[tuple[re.Match[str]
 
 def _in_digits(match: re.Match[str], separators: Language) -> tuple[GivenKind, float]:
     number = min(read_number(match["digits"], separators), _LARGEST) * (-1 if match["sign"] else 1)
-    if number % 10 == 0 and (match["decade"] or _DECADE_CUE.search(match.string[: match.start()])):
+    is_round_year = number % 10 == 0 and abs(number) <= MAXYEAR
+    if is_round_year and (match["decade"] or _DECADE_CUE.search(match.string[: match.start()])):
         return "decade", number + 1900 * (number < 100)
     return "ordinal" if match["ordinal"] else "number", number * _MAGNITUDES.get(match["magnitude"], 1)
 

@@ -18,6 +18,7 @@ from cbsqa.retrieval.graphs.reach import MAX_HOPS, Route
 MAX_SPOTS = 11
 _ANY_KIND = range(len(KINDS))
 _ROUTES_PER_SPOT = 250
+_OPEN_VALUES = 8
 _FOCUS_BONUS, _ANCHOR_PENALTY = 0.15, 0.3
 _SPENT = 0.7
 """How much of its weight a word loses once a link or type explains it."""
@@ -60,7 +61,8 @@ class Candidates:
 
     @cached_property
     def givens(self) -> list[Given]:
-        return [own for own in self.evidence.matches.givens if self.draft.used.isdisjoint(own.positions)]
+        unused = [own for own in self.evidence.matches.givens if self.draft.used.isdisjoint(own.positions)]
+        return unused[:_OPEN_VALUES]
 
     def may_start(self, base: int, link: int) -> bool:
         """A relationship's property can only follow that relationship."""
@@ -79,7 +81,7 @@ class Candidates:
         found, focus = [], self.draft.focus
         for base in [focus] if self.draft.slot == "walk" else range(len(self.spots)):
             spot = self.spots[base]
-            if spot.kind == NODE and len(self.spots) < MAX_SPOTS:
+            if spot.kind == NODE and not spot.optional and len(self.spots) < MAX_SPOTS:
                 scores, named = self.evidence.route_scores(spot.wide, self.open_words)
                 scores = scores + _FOCUS_BONUS * (base == focus) - _ANCHOR_PENALTY * bool(spot.anchors)
                 order = np.argsort(-scores)[: None if self.required else _ROUTES_PER_SPOT]

@@ -60,7 +60,9 @@ def _ties(candidates: Candidates, mention: Mention) -> Iterator[Option]:
             if has_room and candidates.evidence.are_peers(spot.anchors[0], mention, draft.pattern, base):
                 yield Option(Move("or", base, mention=mention))
         elif spot.kind == facts.kinds[mention.node]:
-            fits = (asked or spot.kind != NODE) and mention.node in spot.wide
+            # Elsewhere, naming a node that the walk passes would only make the walk before it needless.
+            has_property = any(own.parent == base and own.link // 2 in candidates.via for own in candidates.spots)
+            fits = (asked or has_property or spot.kind != NODE) and mention.node in spot.wide
             if fits or (asked and not facts.regular):
                 yield Option(Move("is", base, mention=mention))
         if spot.kind == NODE and (draft.form == "ASK" or not spot.anchors) and len(candidates.spots) < MAX_SPOTS:
@@ -72,7 +74,8 @@ def _routes_to(candidates: Candidates, base: int, mention: Mention) -> list[Rout
     """A large graph offers the links that a name really has; a regular one the shortest routes to its kind."""
     spot, named = candidates.spots[base], candidates.evidence.reach(mention)
     if not candidates.facts.regular:
-        return [Route((link ^ 1,), named.profile, 1, 1) for link in named.links_to(spot.reach.nodes)[:_TIES_IN_LARGE]]
+        links = [link ^ 1 for link in named.links_to(spot.reach.nodes) if candidates.may_start(base, link)]
+        return [Route((link,), named.profile, 1, 1) for link in links[:_TIES_IN_LARGE]]
     found = (route for end, routes in spot.wide.route_ends if mention.node in end for route in routes)
     routes = sorted((own for own in found if candidates.may_start(base, own.links[0])), key=lambda own: len(own.links))
     return [
@@ -143,7 +146,7 @@ def _with_entities(candidates: Candidates) -> Iterator[Option]:
     """Comparisons with another entity's value, as in "longer than the Rhine"."""
     for mention in candidates.mentions[:_COMPARED_NAMES]:
         if candidates.facts.kinds[mention.node] == NODE:
-            own_links = candidates.evidence.reach(mention).hops
+            own_links = {link for link in candidates.evidence.reach(mention).hops if link // 2 not in candidates.via}
             options = candidates.routes(Move("compare", mention=mention), 20, [NUMBER, DATE])
             yield from (option for option in options if option.move.links[-1] in own_links)
 

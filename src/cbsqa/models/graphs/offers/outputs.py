@@ -20,13 +20,12 @@ def functions(candidates: Candidates) -> Iterator[Option]:
     found = ["plain", *counts, *sums]
     if purpose.kind == "column":
         found = [own for own in found if (target, Move(own).function) not in draft.columns]
-    elif kind == NODE:
-        found = ["COUNT"]
-    elif purpose.kind == "compare":
-        if not (purpose.given and purpose.given.kind == "number" and draft.form == "SHOW"):
-            found = ["plain"]
-        else:
-            found = ["COUNT"] if kind == TEXT else [own for own in found if own in ("plain", "SUM", "AVG")]
+    elif purpose.kind == "sort":
+        found = ["COUNT"] if kind == NODE else found
+    elif not (purpose.given and purpose.given.kind == "number" and draft.form == "SHOW"):
+        found = ["plain"]
+    else:
+        found = ["COUNT"] if kind in (NODE, TEXT) else [own for own in found if own in ("plain", "SUM", "AVG")]
     return (Option(Move(own, target)) for own in found)
 
 
