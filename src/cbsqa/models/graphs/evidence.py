@@ -40,7 +40,7 @@ class Evidence:
         self.precision = np.concatenate([matches.precision, np.zeros((1, 2), np.float32)])
         self.similarity = np.append(matches.similarity, 0)
         self.weights = np.array([_STOP_WEIGHT if word.stop else 1 for word in matches.words], np.float32)
-        self.names = matches.names
+        self.names, self.plain_text = matches.names, " ".join(["", *(word.text for word in matches.words), ""])
         self.compares = any(_THAN.fullmatch(word.text) for word in matches.words)
         self._reaches: dict[int, Reach] = {}
         self._meetings: dict[Mention, dict[int, list[Meeting]]] = {}

@@ -26,7 +26,7 @@ FEATURES = (
     *("hops", "two_hops", "inverse", "first_inverse", "turns", "repeats", "via", "naming", "identifier"),
     *("uses", "plain_namespace", "link_spelling", "link_meaning", "similarity", "same_link", "same_label"),
     *("empty", "size", "single", "share", "kept", "meets", "reaches", "typed"),
-    *("node", "text", "number", "date", "unused"),
+    *("node", "text", "number", "date", "word_for_word"),
     *("at_focus", "at_owner", "at_root", "at_last", "at_anchor", "base_size", "base_single"),
     *("present", "sorted_by", "tested", "shown", "same_function", "grouped"),
     *("year", "small", "given_text", "given_date", "given_average", "no_given", "distance", "years"),
@@ -119,6 +119,7 @@ class Features:
         facts, evidence = self._facts, self._evidence
         yield from zip(("link_spelling", "link_meaning"), evidence.precision[label].tolist(), strict=True)
         yield "similarity", 2 * evidence.similarity[label]
+        yield "word_for_word", label >= 0 and f" {facts.schema.labels[label][0]} " in evidence.plain_text
         if move.kind in ("class", "type"):
             yield "size", scaled_size(len(facts.instances.row(move.value)))
         if move.kind == "type":

@@ -47,10 +47,12 @@ class SchemaBank:
     def __init__(self, graph: Subgraph) -> None:
         vectors = graph.labels.schema_vectors
         self._vectors, self.size = np.concatenate([np.zeros_like(vectors[:1]), vectors]), len(vectors) + 1
-        self._buckets = np.zeros((self.size, _LABEL_TERMS), np.int64)
+        self._buckets = np.zeros((self.size, _LABEL_TERMS + 1), np.int64)
         for row, names in enumerate(graph.facts.schema.labels, 1):
             own = [bucket(term_of(word)) for word in label_words(names[0])[-_LABEL_TERMS:]]
             self._buckets[row, : len(own)] = own
+        # The identifier is a term too, which tells two relations with one label apart.
+        self._buckets[[row + 1 for row in graph.schema_rows.values()], -1] = list(map(bucket, graph.schema_rows))
 
     def vectors(self, labels: Array) -> Floats:
         return self._vectors[labels]
@@ -88,7 +90,8 @@ def question_input(grammar: GraphGrammar) -> QuestionInput:
         *(evidence.facts.regular, evidence.facts.schema.property_graph, any(superlative), evidence.compares),
         *(any(word.negates for word in words), min(len(matches.givens), 3) / 2, math.log(len(words)) / 3),
     ]
-    buckets = [[bucket(masks.get(n, text)) for text in (word.term, word.text)] for n, word in enumerate(words)]
+    terms = [term_of(word.glosses[0]) if word.glosses else word.term for word in words]
+    buckets = [[bucket(masks.get(n, text)) for text in (terms[n], word.text)] for n, word in enumerate(words)]
     return QuestionInput(
         matches.vector.astype(np.float16),
         np.array(whole, np.float16),

@@ -70,11 +70,11 @@ class Mention:
 
 
 def spellings(index: LabelIndex, word: Word) -> dict[str, float]:
-    """The terms that a word may be: its own, and near ones if it is unknown or rare."""
+    """The terms that a word may be: its own, its glosses, and near ones if it is unknown or rare."""
     own, known = word.term, index.term_id(word.term)
-    found = {own: 1.0}
+    found = dict.fromkeys(map(term_of, word.glosses), 0.98) | {own: 1.0}
     is_doubtful = known is None or (word.capital and index.rarity[known] > _RARE)
-    if is_doubtful and len(own) >= _SHORTEST_MISSPELT and own.isalpha():
+    if is_doubtful and (word.capital or not word.glosses) and len(own) >= _SHORTEST_MISSPELT and own.isalpha():
         alike = index.terms[bisect_left(index.terms, own[0]) : bisect_left(index.terms, chr(ord(own[0]) + 1))]
         near = process.extract(own, alike, scorer=fuzz.ratio, limit=_NEAR_SPELLINGS, score_cutoff=_NEAR_SPELLING)
         found = {term: 0.95 * score / 100 for term, score, _ in near} | found

@@ -125,7 +125,8 @@ def _schema_hits(graph: Subgraph, words: list[Word], vectors: Floats) -> tuple[F
     # Both stay below 1, which is kept for the same stem.
     spelling = np.maximum(ratio / 110, prefix.clip(max=8) / 10)
     for position, word in enumerate(words):
-        spelling[position, graph.schema_terms.get(word.term, [])] = 1
+        for term in (word.term, *map(term_of, word.glosses)):
+            spelling[position, graph.schema_terms.get(term, [])] = 1
     per_word = np.stack([spelling, _meaning(vectors, labels.schema_word_vectors)])
     per_word *= np.array([_STOP_WEIGHT if word.stop else 1 for word in words], np.float32)[:, None]
     listed, in_label = graph.schema_word_table
@@ -169,6 +170,8 @@ def _phrase_vectors(
     pairs = [(n, n + 1) for n in capitals if n + 1 in capitals and language != "en"]
     runs: list[tuple[int, ...]] = [*((n,) for n in range(len(words))), *pairs]
     texts = {run: text[words[run[0]].start : words[run[-1]].end] for run in runs}
+    # The encoder knows an English word better than an inflected foreign one.
+    texts |= {(n,): word.glosses[0] for n, word in enumerate(words) if word.glosses and n not in capitals}
     vectors = encoder.encode([own if run[0] in capitals else own.lower() for run, own in texts.items()])
     return vectors[: len(words)], {run: vector for run, vector in zip(runs, vectors, strict=True) if run[0] in main}
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
+from cbsqa.retrieval.graphs.glosses import glosses
 from cbsqa.retrieval.words import FUNCTION_WORDS, stem
 from cbsqa.text import GRAPH_LANGUAGES, GraphLanguage, fold
 
@@ -46,6 +47,8 @@ class Word(NamedTuple):
     """Whether it has a capital that its place in the sentence does not explain."""
     quoted: bool
     negates: bool = False
+    glosses: tuple[str, ...] = ()
+    """In English, for a word of another language."""
 
 
 def term_of(word: str) -> str:
@@ -94,7 +97,8 @@ def words_of(text: str, language: GraphLanguage) -> list[Word]:
         negates = is_negation and not quoted and text[start].islower()
         # The first word has a capital anyway: it is a name's if an ending or another capital follows.
         capital = text[start].isupper() and bool(words or (not stop and _NAME_GOES_ON.match(text, end)) or abbreviation)
-        words.append(Word(match[0], term_of(match[0]), start, end, stop, capital, quoted, negates))
+        english = () if ending else glosses(text[start:end], language)
+        words.append(Word(match[0], term_of(match[0]), start, end, stop, capital, quoted, negates, english))
     return words if _capitals_tell(text, words) else [word._replace(capital=False) for word in words]
 
 
