@@ -32,7 +32,7 @@ _CHECKPOINT, _ADAPTER = "cbsqa-model.safetensors", "cbsqa-adapter"
 @click.command()
 @files_argument
 @click.option("-o", "--output", type=click.Path(path_type=Path),
-              help=f"What to write; use it with --model.  [default: {_CHECKPOINT}; {_ADAPTER} with --causal]")  # fmt: skip
+              help=f"What to write, for --model.  [default: {_CHECKPOINT}; {_ADAPTER} with --causal]")  # fmt: skip
 @click.option("--causal", metavar="NAME", help="Fine-tune this language model by LoRA, instead of the small decoder.")
 @click.option("--set", "sets", multiple=True, metavar="NAME=DIR", help='The index for lines whose "set" is NAME.')
 @click.option(
@@ -109,7 +109,9 @@ def train(
         lora.fine_tune(causal, examples, output, epochs=epochs or 2, seed=seed, progress=show_progress)
         summary = f"Trained on {len(examples)} questions"
     else:
-        trained, calibrated, unusable = trainer.train(corpus, records, output, Schedule(epochs or 8, seed), show_progress)
+        trained, calibrated, unusable = trainer.train(
+            corpus, records, output, Schedule(epochs or 8, seed), show_progress
+        )
         summary = f"Trained on {trained} questions and calibrated on {calibrated}"
     for question, cause in (skipped | unusable).items():
         click.echo(f"Skipped {question[:60]!r}: {cause}", err=True)

@@ -111,7 +111,9 @@ def vote(grammar: Stepwise[DraftT, StepT], policy: Policy[StepT], online: bool, 
     return [draft.with_log_probability(float(np.log(share * unseen) + anything)) for draft, share in _tally(traces)]
 
 
-def decode(grammar: Stepwise[DraftT, StepT], policy: Policy[StepT], settings: Settings, width: int = BEAM_WIDTH) -> list[DraftT]:
+def decode(
+    grammar: Stepwise[DraftT, StepT], policy: Policy[StepT], settings: Settings, width: int = BEAM_WIDTH
+) -> list[DraftT]:
     """Complete drafts, most likely first, by the voting mode of the settings."""
     if settings.voting == "beam":
         return beam_search(grammar, policy, width)

@@ -38,8 +38,8 @@ class Names:
             return str(node.properties[key]) if key else node.label
         if self._graph and (found := self._graph.finder.find(self._graph.facts, node.iri)) is not None:
             label = self._graph.facts.first_label(found)
-            return node.iri if label is None else self._graph.facts.label_texts.text(label)
-        return local_name(node.iri)
+            return (label is not None and self._graph.facts.label_texts.text(label).strip()) or node.iri
+        return local_name(node.iri) or node.iri
 
     def is_naming(self, relation: str) -> bool:
         """Whether this is the property by which a property graph names its nodes."""

@@ -13,7 +13,7 @@ from cbsqa.models.graphs.reading import GraphReading
 from cbsqa.sources.graphs.store import VIA
 from cbsqa.text import GraphLanguage
 
-ANSWER_FROM = 0.15
+ANSWER_FROM = 0.2
 """Lower than for tables: a reading that is not the gold often shares most of its rows, and the answer states it."""
 CLARIFY_FROM = 0.03
 _ALTERNATIVES = 4

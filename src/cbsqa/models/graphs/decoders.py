@@ -51,8 +51,8 @@ class GreedyGraphDecoder:
 
         readings = readings_of(grammar, beam_search(grammar, policy, width=1))
         for reading in readings:
-            reading.confidence = float(1 - reading.unexplained.sum() / weights.sum()) ** 2 * (
-                1 - float(reading.left_names.max())
+            reading.confidence = float(1 - reading.omissions.unexplained.sum() / weights.sum()) ** 2 * (
+                1 - float(reading.omissions.names.max())
             )
         return readings
 

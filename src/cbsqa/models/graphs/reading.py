@@ -8,13 +8,12 @@ import numpy as np
 
 from cbsqa.kg_builder.graphs.columns import Array
 from cbsqa.models.calibration import logit
-from cbsqa.models.graphs.draft import IN_SPANS, GraphDraft
+from cbsqa.models.graphs.draft import GraphDraft
 from cbsqa.models.graphs.grammar import GraphGrammar
+from cbsqa.models.graphs.omissions import Omissions
 from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.graphs.reach import common
-from cbsqa.sexpr.graphs.tree import Aggregate, Back, Clause, Not, Query, Show, Sort, walk
-
-_LEFT_OUT = 0.65
+from cbsqa.sexpr.graphs.tree import Aggregate, Back, Clause, Query, Show, Sort, walk
 
 
 @dataclass(eq=False)
@@ -31,51 +30,17 @@ class GraphReading:
         return self.draft.expression
 
     @cached_property
+    def omissions(self) -> Omissions:
+        return Omissions(self.grammar, self.draft)
+
+    @cached_property
     def dropped(self) -> list[str]:
-        """The numbers, quotations, negations and names of the question that the expression has no place for."""
-        matches, draft = self.grammar.matches, self.draft
-        spanned = draft.coverage[:, IN_SPANS] > 0
-        explained = spanned | (draft.coverage.max(axis=1) > 0.9)
-        # A name that is linked in part may go on with a number.
-        beside = {at for move in draft.moves if move.mention for at in (move.positions[0] - 1, move.positions[-1] + 1)}
-        givens = (
-            own
-            for own in matches.givens
-            if own.binding and (own.cue or draft.facts.regular or beside.isdisjoint(own.positions))
-        )
-        found = [own.positions for own in givens if not explained[list(own.positions)].any()]
-        negated = any(isinstance(own, Not) for own in walk(self.expression.clauses)) or any(
-            move.kind in ("flag", "compare") for move in draft.moves
-        )
-        found += [(n,) for n, word in enumerate(matches.words) if word.negates and not (negated or spanned[n])]
-        # A large graph spells names in too many ways to insist on each word, once it has found one.
-        if draft.facts.regular or draft.form == "ASK" or not beside:
-            left = np.maximum(self.left_names, self.left_labels * (draft.form == "ASK"))
-            taken = {at for positions in found for at in positions} | (set() if draft.facts.regular else beside)
-            found += [(at,) for at in np.flatnonzero(left > _LEFT_OUT).tolist() if at not in taken]
-        return list(map(matches.quote, found))
-
-    @cached_property
-    def unexplained(self) -> Floats:
-        return self.grammar.evidence.weights * (1 - self.draft.coverage.max(axis=1))
-
-    @cached_property
-    def left_names(self) -> Floats:
-        """[word] -> how surely it is a name that the expression lacks."""
-        marked = [0.9 * (word.capital and not word.stop) for word in self.grammar.matches.words]
-        return (
-            np.maximum(self.grammar.evidence.names, marked) * (self.draft.coverage[:, IN_SPANS] == 0) * self.unexplained
-        )
-
-    @cached_property
-    def left_labels(self) -> Floats:
-        """The same for words without a capital that spell a whole label of a small graph, such as "cancelled"."""
-        whole = {at for own in self.grammar.matches.mentions if own.evidence.recall > 0.99 for at in own.positions}
-        return self.unexplained * [self.draft.facts.regular and at in whole for at in range(len(self.unexplained))]
+        """What the question says and the expression has no place for."""
+        return list(map(self.grammar.matches.quote, self.omissions.positions()))
 
     @cached_property
     def features(self) -> Floats:
-        draft, left, regular = self.draft, self.unexplained, self.draft.facts.regular
+        draft, left, regular = self.draft, self.omissions.unexplained, self.draft.facts.regular
         named = [move.mention.evidence for move in draft.moves if move.mention]
         links = [self.grammar.evidence.strengths[link // 2].max() for move in draft.moves for link in move.links[-1:]]
         chances = (
@@ -84,7 +49,14 @@ class GraphReading:
             draft.scores[0],
             min(draft.scores[1:]),
         )
-        left_out = -self.left_labels.max(), -self.left_names.max(), 1, left.max(), left.sum() / 3, bool(self.dropped)
+        left_out = (
+            -self.omissions.labels.max(),
+            -self.omissions.names.max(),
+            1,
+            left.max(),
+            left.sum() / 3,
+            bool(self.dropped),
+        )
         shape = (
             draft.form == "ASK",
             draft.form == "COUNT",
@@ -163,7 +135,7 @@ def supported(readings: Sequence[GraphReading], chances: Sequence[float]) -> lis
     totals = [
         sum(chance * own.agreement(other) for other, chance in zip(readings, chances, strict=True)) for own in readings
     ]
-    best = max(range(len(readings)), key=lambda n: totals[n] + 0.3 * chances[n])
+    best = max(range(len(readings)), key=lambda n: (totals[n] + 0.3 * chances[n]) * (0.3 if readings[n].dropped else 1))
     for number, reading in enumerate(readings):
         reading.confidence = totals[best] if number == best else min(chances[number], totals[best])
     return sorted(readings, key=lambda own: (own is not readings[best], -own.confidence))

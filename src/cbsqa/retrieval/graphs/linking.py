@@ -29,6 +29,8 @@ _SHORTEST_MISSPELT, _NEAR_SPELLINGS, _NEAR_SPELLING = 4, 4, 79
 _SAME_MEANING = 0.72
 _SAME_NAME = 0.82
 """A town is close to its country, and a small graph has no better candidate to outweigh that."""
+_FAMOUS, _SAME_RARE_NAME = 400, 0.87
+"""The encoder puts words that it does not know close together, and a large graph has many such names."""
 
 _Places = dict[str, list[tuple[int, float]]]
 """Per term: the position of each word that may spell it, and how well it does."""
@@ -167,6 +169,8 @@ class Linker:
         for positions, own in zip(phrases, similarities, strict=True):
             least = _SAME_NAME if self._facts.regular and self._marked[positions[0]] else _SAME_MEANING
             near = np.flatnonzero(own > least)
+            if not self._facts.regular:
+                near = near[(near < _FAMOUS) | (own[near] > _SAME_RARE_NAME)]
             # The labels are in order of fame, which decides between "America" and "United States".
             for row in near[np.argsort(0.025 * np.log1p(near) - own[near])[:_PER_PHRASE]].tolist():
                 evidence = Evidence(rarity=0.6 * len(positions), meaning=float(own[row]))
