@@ -20,6 +20,7 @@ from cbsqa.eval.evaluation import evaluate
 from cbsqa.eval.summary import precision_coverage_curve, report
 from cbsqa.models.calibration import Calibration
 from cbsqa.models.checkpoint import Checkpoint
+from cbsqa.models.ensemble import Ensemble
 from cbsqa.models.training import trainer
 from cbsqa.models.training.adapting import adapt_encoder, text_of
 from cbsqa.models.training.examples import Corpus
@@ -80,7 +81,7 @@ class Benchmark:
         path = self.work / "results" / f"{name}.safetensors"
         labels = FreeVectors(corpus) if free else corpus  # type: ignore[arg-type]
         network = fit(trainer.epoch_sampler(prepared), labels, schedule, path.with_suffix(".resume"), silent)
-        Checkpoint(network, next(iter(corpus.indexes.values())).manifest.encoder, Calibration()).save(path)
+        Checkpoint(Ensemble([network.frozen()]), next(iter(corpus.encoders)), Calibration()).save(path)
         return str(path)
 
     def retrained(self, name: str, parts: Sequence[str], share: float = 1, free: bool = False) -> dict[str, Any]:

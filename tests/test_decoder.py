@@ -15,6 +15,7 @@ from cbsqa.execution.refusals import RefusalError
 from cbsqa.models.batches import question_batch, step_batch
 from cbsqa.models.calibration import Calibration
 from cbsqa.models.checkpoint import Checkpoint
+from cbsqa.models.ensemble import Ensemble
 from cbsqa.models.grammar import Grammar
 from cbsqa.models.inputs import TABLES, QuestionInput, StepInput
 from cbsqa.models.network import Network
@@ -60,7 +61,7 @@ def test_any_weights_write_only_valid_expressions(engine, question, seed, scale,
     network = Network(engine.index.matcher.index.label_vectors.d).eval()
     for weight in network.parameters():
         torch.nn.init.normal_(weight, std=scale)
-    decoder = NeuralDecoder(Checkpoint(network, "", Calibration()), Settings(voting=voting))
+    decoder = NeuralDecoder(Checkpoint(Ensemble([network.frozen()]), "", Calibration()), Settings(voting=voting))
     readings = decoder.read(grammar_for(engine, question))
     assert readings
     assert sum(reading.confidence for reading in readings) <= 1 + 1e-6
@@ -135,7 +136,9 @@ def test_a_wrong_checkpoint_is_refused_with_the_cause(demo, tmp_path):
         return str(caught.value)
 
     (broken := tmp_path / "broken.safetensors").write_bytes(b"not a checkpoint")
-    Checkpoint(Network(768), "other/encoder", Calibration()).save(other := tmp_path / "other.safetensors")
+    Checkpoint(Ensemble([Network(768).frozen()]), "other/encoder", Calibration()).save(
+        other := tmp_path / "other.safetensors"
+    )
     assert "Unknown model" in error("gpt")
     assert "not a checkpoint" in error(broken)
     assert "other/encoder" in error(other)
@@ -164,7 +167,7 @@ def test_asking_scores_as_training_does(shape, tmp_path):
     network = Network(16, shape).eval()
     for weight in network.parameters():
         weight.data = (0.15 * torch.randn_like(weight)).half().float()
-    Checkpoint(network, "encoder", Calibration()).save(tmp_path / "model")
+    Checkpoint(Ensemble([network.frozen()]), "encoder", Calibration()).save(tmp_path / "model")
     loaded = Checkpoint.load(tmp_path / "model", shape).network
     questions = [question(4), question(7)]
     for evidence in filter(None, (shape.evidence, shape.table_evidence)):
@@ -175,5 +178,12 @@ def test_asking_scores_as_training_does(shape, tmp_path):
         )
         assert asked.dtype == np.float32
         assert asked == pytest.approx(trained.detach().numpy(), abs=1e-3)
+    other = Network(16, shape).half().float().frozen()
+    Checkpoint(Ensemble([network.frozen(), other]), "encoder", Calibration()).save(tmp_path / "pair")
+    first, second, both = (
+        np.exp(own(own.read(question_batch(questions)), step_batch(steps, [1, 0, 1], 6, Bank)))
+        for own in (loaded, other, Checkpoint.load(tmp_path / "pair", shape).network)
+    )
+    assert both == pytest.approx((first + second) / 2, abs=1e-4) and both != pytest.approx(first, abs=1e-3)
     with pytest.raises(CbsqaError, match="not a checkpoint"):
         Checkpoint.load(tmp_path / "model", shape._replace(hidden=shape.hidden + 2))

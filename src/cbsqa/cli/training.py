@@ -42,6 +42,7 @@ _CHECKPOINT, _ADAPTER = "cbsqa-model.safetensors", "cbsqa-adapter"
     help=f"Pairs to generate per index.  [default: {DEFAULT_PAIRS} without FILES, else 0]",
 )
 @click.option("--epochs", type=click.IntRange(1), help="Passes over the questions.  [default: 8; 2 with --causal]")
+@click.option("--networks", type=click.IntRange(1, 9), default=1, help="Train this many, whose choices are averaged.")
 @click.option(
     "--adapt", is_flag=True, help="First continue the encoder's masked-language training on the index's text."
 )
@@ -57,6 +58,7 @@ def train(
     sets: tuple[str, ...],
     count: int | None,
     epochs: int | None,
+    networks: int,
     adapt: bool,
     adapt_steps: int,
     hold_out: Path | None,
@@ -110,7 +112,7 @@ def train(
         summary = f"Trained on {len(examples)} questions"
     else:
         trained, calibrated, unusable = trainer.train(
-            corpus, records, output, Schedule(epochs or 8, seed), show_progress
+            corpus, records, output, Schedule(epochs or 8, seed, networks), show_progress
         )
         summary = f"Trained on {trained} questions and calibrated on {calibrated}"
     for question, cause in (skipped | unusable).items():

@@ -139,6 +139,3 @@ class FrozenNetwork(Architecture):
     def __init__(self, weights: Mapping[str, Array], shape: Shape) -> None:
         super().__init__(NumpyLayers(weights), weights["embed.project.weight"].shape[-1], shape)
         self.weights = weights
-
-    def frozen(self) -> "FrozenNetwork":
-        return self

@@ -1,8 +1,7 @@
-"""A trained network with its calibration, in one safetensors file."""
+"""Trained networks with their calibration, in one safetensors file."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 import msgspec
 import numpy as np
@@ -10,26 +9,20 @@ import safetensors
 import safetensors.numpy
 
 from cbsqa.errors import InputError
-from cbsqa.models.architecture import FrozenNetwork
 from cbsqa.models.calibration import Calibration
+from cbsqa.models.ensemble import Ensemble
 from cbsqa.models.inputs import TABLES
 from cbsqa.models.protocols import Shape
 
 
-class Trained(Protocol):
-    """A network fresh from training, or one read from a file."""
-
-    def frozen(self) -> FrozenNetwork: ...
-
-
 @dataclass
 class Checkpoint:
-    network: Trained
+    network: Ensemble
     encoder: str
     calibration: Calibration
 
     def save(self, path: Path) -> None:
-        weights = {name: weight.astype(np.float16, order="C") for name, weight in self.network.frozen().weights.items()}
+        weights = {name: weight.astype(np.float16, order="C") for name, weight in self.network.weights.items()}
         # One entry, since safetensors writes several in an order that changes from run to run.
         about = msgspec.json.encode({"encoder": self.encoder, "calibration": self.calibration}).decode()
         draft = path.with_name(f"{path.name}.new")
@@ -42,7 +35,7 @@ class Checkpoint:
             with safetensors.safe_open(path, "np") as file:
                 about = msgspec.json.decode((file.metadata() or {})["cbsqa"])
                 weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            network = FrozenNetwork(weights, shape)
+            network = Ensemble.of_weights(weights, shape)
             return cls(network, about["encoder"], msgspec.convert(about["calibration"], Calibration))
         except (safetensors.SafetensorError, msgspec.MsgspecError, LookupError, TypeError) as error:
             raise InputError(

@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from cbsqa.errors import InputError
 from cbsqa.models.batches import Labels, question_batch, step_batch
-from cbsqa.models.checkpoint import Checkpoint, Trained
+from cbsqa.models.checkpoint import Checkpoint
+from cbsqa.models.ensemble import Ensemble
 from cbsqa.models.inputs import QuestionInput, StepInput
 from cbsqa.models.protocols import Shape, StepT
 from cbsqa.retrieval.encoder import Floats
@@ -29,9 +30,9 @@ def load_for_asking(path: Path, encoder: str, shape: Shape) -> Checkpoint:
 
 class NeuralPolicy(Generic[StepT]):
     def __init__(
-        self, network: Trained, question: QuestionInput, step_input: Callable[[StepT, Array], StepInput], bank: Labels
+        self, network: Ensemble, question: QuestionInput, step_input: Callable[[StepT, Array], StepInput], bank: Labels
     ) -> None:
-        self._network, self._active, self._step_input, self._bank = network.frozen(), question.active, step_input, bank
+        self._network, self._active, self._step_input, self._bank = network, question.active, step_input, bank
         self._read = self._network.read(question_batch([question]))
 
     def __call__(self, steps: Sequence[StepT]) -> list[Floats]:

@@ -69,6 +69,8 @@ class Omissions:
                 yield at
 
     def _subject(self) -> list[Positions]:
-        """All the other words, if there are several and the expression is about none of them."""
+        """All the other words, if the expression is about none of them. Beside a name, it takes two to tell."""
         others = [at for at, word in enumerate(self._matches.words) if not (word.stop or self._in_span[at])]
-        return [(at,) for at in others] if others[1:] and self.unexplained[others].min() > _UNRELATED else []
+        if (self._named and not others[1:]) or self.unexplained[others].min(initial=1) <= _UNRELATED:
+            return []
+        return [(at,) for at in others] or [tuple(range(len(self._in_span)))]

@@ -28,6 +28,8 @@ SMOOTHING = 0.02
 class Schedule:
     epochs: int = 8
     seed: int = 0
+    networks: int = 1
+    """How many to train, from consecutive seeds."""
 
 
 def best_device() -> torch.device:

@@ -5,7 +5,7 @@ import random
 import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -16,6 +16,7 @@ from cbsqa.errors import InputError
 from cbsqa.models.batches import Labels
 from cbsqa.models.calibration import Calibration
 from cbsqa.models.checkpoint import Checkpoint
+from cbsqa.models.ensemble import Ensemble
 from cbsqa.models.protocols import Shape
 from cbsqa.models.training.examples import Example, Record
 from cbsqa.models.training.fitting import Schedule, fit
@@ -92,16 +93,22 @@ def train_prepared(
     if len(encoders := set(corpus.encoders)) > 1:
         raise InputError(f"The indexes were built with different encoders: {', '.join(sorted(encoders))}")
     identity = msgspec.json.encode([asdict(schedule), list(encoders), [record for record, _ in prepared]])
-    state_file = output.with_name(f"{output.stem}.{hashlib.sha256(identity).hexdigest()[:8]}.resume")
+    stem = f"{output.stem}.{hashlib.sha256(identity).hexdigest()[:8]}"
+    seeds = range(schedule.seed, schedule.seed + schedule.networks)
+    state_files = {seed: output.with_name(f"{stem}.{seed}.resume") for seed in seeds}
     output.parent.mkdir(parents=True, exist_ok=True)
-    network = fit(epoch_sampler(prepared), corpus, schedule, state_file, progress, corpus.shape)
-    checkpoint = Checkpoint(network, encoders.pop(), Calibration())
+    networks = [
+        fit(epoch_sampler(prepared), corpus, replace(schedule, seed=seed), path, progress, corpus.shape).frozen()
+        for seed, path in state_files.items()
+    ]
+    checkpoint = Checkpoint(Ensemble(networks), encoders.pop(), Calibration())
     held_back = list({record["question"]: record for record, _ in prepared if is_for_calibration(record)}.values())
     verdicts = (corpus.judged(checkpoint, record) for record in progress(held_back, len(held_back), "Calibrating"))
     judged = [own for own in verdicts if own]
     checkpoint.calibration = Calibration.fit(judged)
     checkpoint.save(output)
-    state_file.unlink(missing_ok=True)
+    for path in state_files.values():
+        path.unlink(missing_ok=True)
     return len(judged)
 
 

@@ -33,7 +33,7 @@ _NEGATIONS: dict[GraphLanguage, str] = {
     "en": r"not?|non|without|never|nobody|none|neither|nor|except|excluding|t|lack(s|ing)?|missing",
     "nl": r"niet|geen|zonder|nooit|niemand|behalve|ontbre.*",
     "es": r"no|ni|sin|nunca|ningun[ao]?|nadie|excepto|falta.*|carec.*",
-    "tr": r"degil.*|yok.*|hic.*|haric|dısında.*|.+(m[ae]y[ae]n|m[ae]m[ıi]s|m[ıiu]yor|m[ae]d[ıi]|s[ıiu]z$).*",
+    "tr": r"degil.*|yok.*|hicbir.*|haric|dısında.*|.+(m[ae]y[ae]n|m[ae]m[ıi]s|m[ıiu]yor|m[ae]d[ıi]|s[ıiu]z$).*",
 }
 
 

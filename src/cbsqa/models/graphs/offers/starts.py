@@ -46,7 +46,10 @@ def _first_hops(candidates: Candidates, mention: Mention) -> Iterator[tuple[floa
 def walks(candidates: Candidates) -> Iterator[Option]:
     """Says what to do with the spot in focus, or goes further."""
     draft, spots, regular = candidates.draft, candidates.spots, candidates.facts.regular
-    forms = ("SHOW", "COUNT", "ASK", *(ARITHMETIC if spots[draft.focus].kind == NUMBER else ()))
+    # Two populations of one town are rival figures, not parts of a sum.
+    focus = spots[draft.focus]
+    calculable = focus.kind == NUMBER and len(spots[focus.parent].anchors) != 1
+    forms = ("SHOW", "COUNT", "ASK", *(ARITHMETIC if calculable else ()))
     yield from (Option(Move(form, draft.focus)) for form in forms)
     # A regular graph offers whole routes, so only one of full length can be the first part of a longer one.
     last = draft.moves[-1]
