@@ -9,7 +9,12 @@ import pytest
 from question_parts import read
 
 from cbsqa import Engine
+from cbsqa.answers.outcomes import Outcomes
+from cbsqa.answers.verdict import Verdict
 from cbsqa.errors import SourceUnavailableError
+from cbsqa.execution.result import Result
+from cbsqa.models.grammar import Grammar
+from cbsqa.retrieval.retriever import retrieve
 from cbsqa.web.app import create_app
 from cbsqa.web.options import ServerOptions
 
@@ -188,16 +193,22 @@ def test_an_unrelated_table_is_not_called_the_closest(ask):
 
 
 def test_a_rival_reading_that_cannot_be_fetched_does_not_fail_the_question(exact_index, tmp_path, monkeypatch):
-    engine, tables = Engine.open(shutil.copytree(exact_index, tmp_path / "index")), []
-    fetch = engine.index.source.fetch
+    engine, failed = Engine.open(shutil.copytree(exact_index, tmp_path / "index")), []
+    matches, fetch = engine.index.match("number of homes sold in 2015"), engine.index.source.fetch
+    readings = engine.tables.decoder.read(Grammar(retrieve(matches), engine.index.graph))
+    outcomes = Outcomes(engine.executor, matches.question.today)
+    best = next(own for own in readings if isinstance(outcomes[own], Result))
+    rival = next(own for own in readings if own.draft.sides[0].table is not best.draft.sides[0].table and not own.gaps)
+    # Neither is sure enough alone, so the rival is asked whether it agrees.
+    best.confidence, rival.confidence, best.fit, rival.fit = 0.4, 0.3, 1, 1
 
-    def only_the_first_table(table, *selection):
-        tables.append(table.info.id)
-        if tables[-1] != tables[0]:
+    def only_the_best_table(table, *selection):
+        if table is not best.draft.sides[0].table:
+            failed.append(table)
             raise SourceUnavailableError("down")
         return fetch(table, *selection)
 
-    monkeypatch.setattr(engine.index.source, "fetch", only_the_first_table)
-    answer = engine.ask("number of homes sold in 2015")
-    assert engine.run(answer.expression or answer.alternatives[0].expression).value == 178293
-    assert len(set(tables)) > 1
+    monkeypatch.setattr(engine.index.source, "fetch", only_the_best_table)
+    answer = Verdict([best, rival], engine.executor, official=True).answer()
+    assert failed and answer.status == "clarify"
+    assert answer.alternatives[0].expression == str(outcomes[best].expression)

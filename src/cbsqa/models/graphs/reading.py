@@ -15,6 +15,11 @@ from cbsqa.retrieval.encoder import Floats
 from cbsqa.retrieval.graphs.reach import common
 from cbsqa.sexpr.graphs.tree import Aggregate, Back, Clause, Query, Show, Sort, walk
 
+_OWN_CHANCE = 0.3
+"""Decides between readings that find the same things and show other columns."""
+_INCOMPLETE = 0.3
+"""A reading that drops part of the question is never stated, so a less likely whole one goes first."""
+
 
 @dataclass(eq=False)
 class GraphReading:
@@ -135,7 +140,11 @@ def supported(readings: Sequence[GraphReading], chances: Sequence[float]) -> lis
     totals = [
         sum(chance * own.agreement(other) for other, chance in zip(readings, chances, strict=True)) for own in readings
     ]
-    best = max(range(len(readings)), key=lambda n: (totals[n] + 0.3 * chances[n]) * (0.3 if readings[n].dropped else 1))
+
+    def standing(number: int) -> float:
+        return (totals[number] + _OWN_CHANCE * chances[number]) * (_INCOMPLETE if readings[number].dropped else 1)
+
+    best = max(range(len(readings)), key=standing)
     for number, reading in enumerate(readings):
         reading.confidence = totals[best] if number == best else min(chances[number], totals[best])
     return sorted(readings, key=lambda own: (own is not readings[best], -own.confidence))

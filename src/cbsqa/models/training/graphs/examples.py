@@ -33,6 +33,13 @@ def whole_graph(index: OpenedGraph) -> Subgraph:
     return index.whole
 
 
+def _text(graph: Subgraph, cell: store.Cell) -> str:
+    """A property graph's node is the same as its name."""
+    if isinstance(cell, store.Record):
+        return str(cell.properties.get(graph.naming_by_type.get(cell.label, "")))
+    return str(cell)
+
+
 class GraphCorpus(JoinedLabels):
     def __init__(self, indexes: Mapping[str, OpenedGraph]) -> None:
         """`indexes` go by the records' `set`; the one under "" serves the rest."""
@@ -79,14 +86,7 @@ class GraphCorpus(JoinedLabels):
                 firsts = [row[0] for row in executor.run(query).rows]
             except SourceError:
                 return set()
-            return {
-                str(
-                    own.properties.get(graph.naming_by_type.get(own.label, ""))
-                    if isinstance(own, store.Record)
-                    else own
-                )
-                for own in firsts
-            }
+            return {_text(graph, cell) for cell in firsts}
 
         right = np.zeros(len(readings), bool)
         if record.get("expression"):
