@@ -25,7 +25,7 @@ class Engine:
 
     def __init__(self, path: Path, settings: Settings, earlier: "Engine | None" = None) -> None:
         """From `earlier`, the same folder before an update, this takes over whatever still holds."""
-        self.settings, self.is_graph = settings, IndexFolder(path).manifest().origin.is_graph
+        self.settings, self.is_graph = settings, IndexFolder(path).unchecked_manifest().origin.is_graph
         self.backend: TableBackend | GraphBackend
         # Only the one that is needed is imported, which a single question from the command line notices.
         if self.is_graph:

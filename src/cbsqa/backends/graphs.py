@@ -52,8 +52,9 @@ class GraphBackend:
     def ask(self, question: str, context: str | None, today: date | None) -> Answer:
         """Each question to a graph stands by itself, and has no date."""
         readings = self.read(question)
-        names = Names(readings[0].grammar.matches.graph if readings else None)
-        return verdict(readings, self.executor, names, read_words(question)[1])
+        matches = readings[0].grammar.matches if readings else None
+        graph, language = (matches.graph, matches.language) if matches else (None, read_words(question)[1])
+        return verdict(readings, self.executor, Names(graph), language)
 
     def run(self, expression: str, language: GraphLanguage | None, today: date | None) -> Answer:
         query = parse(expression)

@@ -100,8 +100,7 @@ class IndexFolder:
         except (OSError, ValueError, RuntimeError, EOFError, KeyError, TypeError, msgspec.DecodeError) as error:
             raise self.damaged(tidy(str(error))[:120]) from error
 
-    def manifest(self) -> Manifest:
-        """The current version, after checking that its files are whole."""
+    def unchecked_manifest(self) -> Manifest:
         if not self.exists():
             raise IndexUnusableError(f"There is no index in {self.path}; make one with `cbsqa build cbs --index DIR`")
         try:
@@ -110,7 +109,14 @@ class IndexFolder:
                 raise IndexUnusableError(
                     f"The index in {self.path} has format {found}, and this cbsqa reads {FORMAT}; run `cbsqa build`"
                 )
-            manifest = msgspec.json.decode(content, type=Manifest)
+            return msgspec.json.decode(content, type=Manifest)
+        except (OSError, ValueError, msgspec.DecodeError) as error:
+            raise self.damaged(error) from error
+
+    def manifest(self) -> Manifest:
+        """The current version, after checking that its files are whole. In a copied index that reads them all."""
+        manifest = self.unchecked_manifest()
+        try:
             for name, size in manifest.sizes.items():
                 if (self.path / manifest.version / name).stat().st_size != size:
                     raise self.damaged(f"{name} has the wrong size")

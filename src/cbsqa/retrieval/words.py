@@ -76,7 +76,7 @@ AGE_WORDS = {
     for word in words.split()
 }
 """The ages that a word roughly stands for. Tables name only the ages."""
-_STEMMERS = {"nl": Stemmer.Stemmer("dutch"), "en": Stemmer.Stemmer("english")}
+_STEMMERS = {"nl": Stemmer.Stemmer("dutch"), "en": Stemmer.Stemmer("english"), "es": Stemmer.Stemmer("spanish")}
 _STEMMER_LOCK = threading.Lock()  # A Snowball stemmer keeps state between calls.
 
 
@@ -90,12 +90,16 @@ def content_words(text: str) -> list[str]:
     return [word for word in map(normal_form, TOKEN.findall(fold(text))) if word not in STOP_WORDS]
 
 
+def snowball(word: str, language: str) -> str:
+    with _STEMMER_LOCK:
+        return _STEMMERS[language].stemWord(word)
+
+
 @lru_cache(maxsize=200_000)
 def stem(word: str, language: Language) -> str:
     if len(word) <= 3 or not word.isalpha():
         return word
-    with _STEMMER_LOCK:
-        found = _STEMMERS[language].stemWord(word)
+    found = snowball(word, language)
     return found if len(found) >= 3 else word
 
 

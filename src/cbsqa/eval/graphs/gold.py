@@ -12,7 +12,8 @@ from cbsqa.errors import ExpressionError, InputError, SourceError
 from cbsqa.eval.graphs.outcome import Outcome
 from cbsqa.graph_questions import GraphQuestion, Value
 from cbsqa.kg_builder.stored_graph import refuse_service
-from cbsqa.sexpr.graphs.from_sparql import from_sparql, standard_sparql
+from cbsqa.sexpr.graphs.converting import converted
+from cbsqa.sexpr.graphs.from_sparql import standard_sparql
 from cbsqa.sexpr.graphs.parser import parse
 from cbsqa.sexpr.graphs.tree import Compare, Entity, Is, Query, Term, walk
 from cbsqa.sources.graphs.cypher_text import escaped, inlined
@@ -48,12 +49,7 @@ def expression_of(question: GraphQuestion) -> Query | None:
 @cache
 def _converted(sparql: str | None, cypher: str | None) -> Query | None:
     with suppress(ExpressionError):
-        if sparql:
-            return from_sparql(sparql)
-        if cypher:
-            from cbsqa.sexpr.graphs.from_cypher import from_cypher  # Needs the extra "cypher".
-
-            return from_cypher(cypher)
+        return converted(sparql, cypher)
     return None
 
 

@@ -14,12 +14,9 @@ from cbsqa.models.causal.graph_lines import move_line
 from cbsqa.models.causal.table_lines import table_line
 from cbsqa.models.graphs.moves import Move
 from cbsqa.models.training.examples import Corpus, Record, expression_of
-from cbsqa.models.training.graphs.examples import GraphCorpus
-from cbsqa.models.training.graphs.gold import UnreachableError
-from cbsqa.models.training.graphs.teacher import GraphTeacher
+from cbsqa.models.training.graphs.examples import GraphCorpus, taught
 from cbsqa.models.training.teacher import Teacher
 from cbsqa.progress import Progress, silent
-from cbsqa.sexpr.graphs.parser import parse
 
 with needing("causal"):
     import safetensors.torch
@@ -44,18 +41,11 @@ class TextExample(NamedTuple):
 
 
 def _graph_lines(corpus: GraphCorpus, record: Record) -> list[str]:
-    """Where the menus cannot reach the gold, the lines up to there are still learned."""
     grammar = corpus.grammar(record)
     draft, lines = grammar.start(), []
     if not record.get("expression"):
         return [move_line(draft, Move("nothing"))]
-    teacher = GraphTeacher(grammar, parse(record["expression"]))
-    try:
-        teacher.teach()
-    except UnreachableError:
-        if not teacher.lessons:
-            raise
-    for move in teacher.draft.moves:
+    for move in taught(grammar, record["expression"]).draft.moves:
         lines.append(move_line(draft, move))
         draft = draft.after(move)
     return lines

@@ -1,21 +1,16 @@
 """English for the words of a Dutch, Spanish or Turkish question, since a graph's labels are mostly English."""
 
-import threading
 from functools import cache
 from importlib.resources import files
 
-import Stemmer
-
+from cbsqa.retrieval.words import snowball
 from cbsqa.text import GraphLanguage, fold
 
 _SHORTEST_STEM = 3
-_STEMMERS = {"nl": Stemmer.Stemmer("dutch"), "es": Stemmer.Stemmer("spanish")}
-_STEMMER_LOCK = threading.Lock()  # A Snowball stemmer keeps state between calls.
 
 
 def _stem(word: str, language: GraphLanguage) -> str:
-    with _STEMMER_LOCK:
-        return f"{_STEMMERS[language].stemWord(word)}-"
+    return f"{snowball(word, language)}-"
 
 
 @cache

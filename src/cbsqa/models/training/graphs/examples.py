@@ -33,6 +33,17 @@ def whole_graph(index: OpenedGraph) -> Subgraph:
     return index.whole
 
 
+def taught(grammar: GraphGrammar, expression: str) -> GraphTeacher:
+    """Where the menus cannot reach the gold, the steps up to there are still learned."""
+    teacher = GraphTeacher(grammar, parse(expression))
+    try:
+        teacher.teach()
+    except UnreachableError:
+        if not teacher.lessons:
+            raise
+    return teacher
+
+
 def _text(graph: Subgraph, cell: store.Cell) -> str:
     """A property graph's node is the same as its name."""
     if isinstance(cell, store.Record):
@@ -56,7 +67,6 @@ class GraphCorpus(JoinedLabels):
         )
 
     def example(self, record: Record) -> Example:
-        """Where the menus cannot reach the gold, the steps up to there are still learned."""
         grammar = self.grammar(record)
         question = question_input(grammar)
 
@@ -66,12 +76,7 @@ class GraphCorpus(JoinedLabels):
 
         if not record.get("expression"):
             return Example(question, [target(grammar.step(grammar.start()), [0])], UNANSWERABLE_WEIGHT)
-        teacher = GraphTeacher(grammar, parse(record["expression"]))
-        try:
-            teacher.teach()
-        except UnreachableError:
-            if not teacher.lessons:
-                raise
+        teacher = taught(grammar, record["expression"])
         targets = [target(step, right) for step, right in teacher.lessons if len(step.moves) > 1]
         return Example(question, targets, 1)
 

@@ -10,6 +10,7 @@ from cbsqa.graph_questions import GraphQuestion
 from cbsqa.models.training.graphs.examples import whole_graph
 from cbsqa.models.training.graphs.refilling import Refiller
 from cbsqa.retrieval.graphs.opened_graph import OpenedGraph
+from cbsqa.sexpr.graphs.converting import converted
 from cbsqa.sexpr.graphs.parser import parse
 from cbsqa.sexpr.graphs.tree import Query
 
@@ -20,14 +21,8 @@ _ONE_IN = 6
 def _gold(question: GraphQuestion) -> Query:
     if question.expression:
         return parse(question.expression)
-    if question.sparql:
-        from cbsqa.sexpr.graphs.from_sparql import from_sparql
-
-        return from_sparql(question.sparql)
-    if question.cypher:
-        from cbsqa.sexpr.graphs.from_cypher import from_cypher
-
-        return from_cypher(question.cypher)
+    if query := converted(question.sparql, question.cypher):
+        return query
     raise InputError('It has no "expression", "sparql" or "cypher"')
 
 
